@@ -1,0 +1,160 @@
+"""The standardised design matrix z, seen through passes over its rows and never built."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array, Block
+from . import blocks
+from .partitions import Partitions, add
+from .scaling import Scaling
+
+#: Called after every pass, so that a progress bar can redraw.
+on_pass: ContextVar[Callable[[], object]] = ContextVar("on_pass", default=lambda: None)
+
+SAMPLE_ROWS = 20_000
+SINGLE_PRECISION_FLOPS = 1e9  # below this a Gram matrix is too quick to be worth halving
+SINGLE_PRECISION_VIF = 200.0
+
+
+class Cohort:
+    """N rows by p columns. Coefficients and sums are those of z unless a name says raw."""
+
+    def __init__(self, parts: Partitions, scaling: Scaling) -> None:
+        self.parts = parts
+        self.scaling = scaling
+        self.n = int(sum(parts.sizes))
+        self.p = len(scaling.mean)
+
+    def sum(self, function: Callable[..., Any], *rows: Any, width: int = 1) -> Any:
+        """Add up ``function(raw block, *rows)`` over the blocks."""
+        total = self.parts.sum(
+            lambda x, *r: reduce(add, (function(*b) for b in blocks.split(x, r, width))), *rows
+        )
+        on_pass.get()()
+        return total
+
+    def apply(self, function: Callable[..., Array], *rows: Any, width: int = 1) -> Array:
+        """Join the per-row results of ``function(raw block, *rows)``."""
+        joined = apply_rows(self.parts, function, *rows, width=width)
+        on_pass.get()()
+        return joined
+
+    def dot(self, coef: Array) -> Array:
+        """Return ``coef @ z.T``: a linear predictor for each row of ``coef``."""
+        raw = self.scaling.to_raw(coef)
+        return self.apply(lambda x: raw @ x.T, width=raw.size // self.p)
+
+    def tdot(self, weights: Any) -> Array:
+        """Return ``weights @ z``; the weights may be a sparse matrix."""
+        return self.scaling.sums_from_raw(self.sum(lambda x, w: blocks.dense(w @ x), weights))
+
+    def tdot_of(self, function: Callable[..., Array], weights: Array) -> Array:
+        """Return ``weights @ function(z)`` for ``np.abs`` or ``np.square``."""
+        center = self.scaling.center
+        sums = self.sum(lambda x, w: blocks.mapped_sum(x, w, center, function), weights)
+        return sums / function(self.scaling.scale)
+
+    def sweep(self, coef: Array, function: Callable[..., Any], *rows: Array) -> tuple[Any, Array]:
+        """One fused pass: ``function(coef @ z.T, *rows)`` gives (a sum, weights for ``tdot``)."""
+        raw = self.scaling.to_raw(coef)
+
+        def fused(x: Block, *cut: Array) -> tuple[Any, Array]:
+            total, weights = function(raw @ x.T, *cut)
+            return total, weights @ x
+
+        total, sums = self.sum(fused, *rows, width=raw.size // self.p)
+        return total, self.scaling.sums_from_raw(sums)
+
+    def columns(self, which: Any) -> Array:
+        """A few columns of z, as k x N."""
+        picked = self.apply(lambda x: np.ascontiguousarray(blocks.dense(x[:, which]).T))
+        picked -= self.scaling.center[which, None]
+        picked /= self.scaling.scale[which, None]
+        return picked
+
+    def row_squares(self) -> Array:
+        center, scale = self.scaling.center, self.scaling.scale
+        return self.apply(lambda x: blocks.row_squares(x, center, scale))
+
+    def gram(self, weights: Array, exact: bool = False) -> Array:
+        """Return the sum of ``weights * z z'``, in single precision where that is safe."""
+        return self._gram(weights, float if exact else self._unweighted[1])
+
+    def _gram(self, weights: Array, dtype: Any) -> Array:
+        center, unit, scale = self.scaling.center, self.scaling.constant, self.scaling.scale
+        product = self.sum(lambda x, w: blocks.gram(x, w, center, unit, dtype), weights)
+        return product / np.outer(scale, scale)
+
+    @cached_property
+    def _unweighted(self) -> tuple[Array | None, Any]:
+        ones, moderate = np.ones(self.n), np.abs(np.log10(np.abs(self.scaling.scale))).max() < 9
+        if moderate and self.p >= 100 and self.n * self.p**2 > SINGLE_PRECISION_FLOPS:
+            inverse = _inverse(self._gram(ones, np.float32), SINGLE_PRECISION_VIF)
+            if inverse is not None:
+                return inverse, np.float32
+        return _inverse(self._gram(ones, float), 1e10), float
+
+    @property
+    def full_rank(self) -> bool:
+        return self._unweighted[0] is not None
+
+    @property
+    def inverse_gram(self) -> Array:
+        """The inverse of z'z, which preconditions every cohort-wide regression."""
+        inverse = self._unweighted[0]
+        assert inverse is not None, "collinear designs are refused when the model is built"
+        return inverse
+
+    def take(self, keep: Array) -> Cohort:
+        """The marked rows in local memory, under this cohort's scaling."""
+        piece = blocks.stack(self.parts.filter(keep).map(lambda x: x))
+        return Cohort(Partitions([piece], [piece.shape[0]]), self.scaling)
+
+    def fingerprint(self) -> Array:
+        """A number per row that tells rows apart, whatever their order, units and storage."""
+        return self.dot(np.cos(np.arange(1.0, self.p + 1) ** 2))
+
+    def sample(self, tie_break: Array) -> tuple[Cohort, Array]:
+        """A systematic sample that does not depend on row order, and the mask of its rows."""
+        step = self.n // max(SAMPLE_ROWS, 10 * self.p)
+        if step < 2:
+            return self, np.ones(self.n, bool)
+        keep = np.zeros(self.n, bool)
+        keep[np.argsort(self.fingerprint() + 1e-7 * tie_break)[step // 2 :: step]] = True
+        return Cohort(self.parts.filter(keep), self.scaling), keep
+
+
+def apply_rows(parts: Partitions, function: Callable[..., Array], *rows: Any, width: int) -> Array:
+    """Run ``function(raw block, *rows)`` on every block and join the results along the rows."""
+
+    def on_piece(piece: Block, *cut: Any) -> Array:
+        joined, start = None, 0
+        for arguments in blocks.split(piece, cut, width):
+            result = function(*arguments)
+            if result.shape[-1] == piece.shape[0]:
+                return result
+            if joined is None:
+                joined = np.empty((*result.shape[:-1], piece.shape[0]), result.dtype)
+            joined[..., start : start + result.shape[-1]] = result
+            start += result.shape[-1]
+        assert joined is not None
+        return joined
+
+    results = parts.map(on_piece, *rows)
+    return results[0] if len(results) == 1 else np.concatenate(results, axis=-1)
+
+
+def _inverse(gram: Array, max_vif: float) -> Array | None:
+    """Invert, unless some column's variance inflation factor is beyond ``max_vif``."""
+    try:
+        inverse = np.linalg.inv(gram)
+    except np.linalg.LinAlgError:
+        return None
+    vif = np.diag(inverse) * np.diag(gram)
+    return inverse if np.all((vif > 0.5) & (vif < max_vif)) else None

@@ -1,0 +1,82 @@
+"""The change of variables between the user's columns x and standardised columns z."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._typing import Array
+from . import blocks
+from .partitions import Partitions
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """z = (x - center) / scale. Without a constant column nothing is centred."""
+
+    mean: Array
+    sd: Array
+
+    @classmethod
+    def of(cls, parts: Partitions) -> Scaling:
+        """Measure the columns; one that holds NaN or infinity gets a non-finite ``sd``."""
+        pieces = parts.map(lambda x: [blocks.moments(b) for (b,) in blocks.split(x, (), 1)])
+        n, means, squares = map(np.array, zip(*(m for p in pieces for m in p if m[0]), strict=True))
+        with np.errstate(invalid="ignore", over="ignore"):
+            mean = means[0] + n @ (means - means[0]) / n.sum()
+            variance = (squares.sum(axis=0) + n @ (means - mean) ** 2) / n.sum()
+            return cls(mean, np.sqrt(np.maximum(variance, 0)))
+
+    @cached_property
+    def flat(self) -> Array:
+        return self.sd <= 1e-11 * np.abs(self.mean)
+
+    @cached_property
+    def constant(self) -> int | None:
+        """Position of the intercept's column."""
+        found = np.flatnonzero(self.flat & (self.mean != 0))
+        return int(found[0]) if len(found) else None
+
+    @cached_property
+    def binary(self) -> Array:
+        """Columns whose moments are those of a 0/1 indicator."""
+        bernoulli = self.mean * (1 - self.mean)
+        return ~self.flat & np.isclose(self.sd**2, bernoulli, rtol=1e-9, atol=0)
+
+    @cached_property
+    def center(self) -> Array:
+        return np.where(self.flat | (self.constant is None), 0, self.mean)
+
+    @cached_property
+    def scale(self) -> Array:
+        spread = np.hypot(self.sd, self.mean - self.center)
+        return np.where(self.flat, np.where(self.mean == 0, 1, self.mean), spread)
+
+    def to_raw(self, coef: Array) -> Array:
+        """Coefficients of z (on the last axis) as coefficients of x."""
+        raw = coef / self.scale
+        if self.constant is not None:
+            raw[..., self.constant] -= raw @ self.center / self.scale[self.constant]
+        return raw
+
+    def from_raw(self, raw: Array) -> Array:
+        coef = raw * self.scale
+        if self.constant is not None:
+            coef[..., self.constant] += raw @ self.center
+        return coef
+
+    def covariance_to_raw(self, covariance: Array) -> Array:
+        raw = self.to_raw(self.to_raw(covariance).T)
+        return (raw + raw.T) / 2
+
+    def sums_from_raw(self, sums: Array) -> Array:
+        """Weighted sums of x (on the last axis) as the same sums of z."""
+        if self.constant is not None:
+            sums = sums - sums[..., [self.constant]] / self.scale[self.constant] * self.center
+        return sums / self.scale
+
+    def sums_to_raw(self, sums: Array) -> Array:
+        raw = sums * self.scale
+        return raw if self.constant is None else raw + sums[..., [self.constant]] * self.center

@@ -1,0 +1,96 @@
+"""Regressions on all p columns over the whole cohort, at O(Np) an iteration."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._cohort.cohort import Cohort
+from .._typing import Array
+from . import link
+
+REFRESH = 25  # iterations before the preconditioner is replaced by the true Hessian
+MAX_ROUNDS = 8
+TINY_RIDGE = 1e-6  # gives separated data a finite solution
+
+
+@dataclass(frozen=True)
+class Linearisation:
+    """A logistic fit over the cohort, with its curvature."""
+
+    coef: Array
+    mean: Array
+    inverse_hessian: Array
+
+
+def _loss_and_residual(eta: Array, y: Array) -> tuple[float, Array]:
+    loss, mean = link.loss_and_mean(eta, y)
+    return float(loss.sum()), mean - y
+
+
+def inverse_hessian(cohort: Cohort, mean: Array, ridge: float, exact: bool = False) -> Array:
+    hessian = cohort.gram(link.variance(mean), exact)
+    hessian[np.diag_indices(cohort.p)] += ridge
+    return np.linalg.inv(hessian)
+
+
+def cohort_logit(cohort: Cohort, y: Array, ridge: float, tol: float) -> Array:
+    """Logistic regression by L-BFGS, preconditioned with the inverse Gram matrix.
+
+    ``y`` may be any real number. ``tol`` is the root mean square error left in the logits.
+    """
+
+    def evaluate(coef: Array) -> tuple[float, Array]:
+        loss, gradient = cohort.sweep(coef, _loss_and_residual, y)
+        return loss + ridge * (coef @ coef) / 2, gradient + ridge * coef
+
+    coef, average = np.zeros(cohort.p), np.clip(y.mean(), 1e-4, 1 - 1e-4)
+    if cohort.scaling.constant is None:
+        average = 0.5
+    else:
+        coef[cohort.scaling.constant] = link.logit(average)
+    preconditioner = cohort.inverse_gram / link.variance(average)
+    goal = tol**2 * cohort.n * link.variance(average)
+    loss, gradient = evaluate(coef)
+    for _ in range(MAX_ROUNDS):
+        history: list[tuple[Array, Array]] = []
+        for _ in range(REFRESH):
+            step = -_quasi_newton(preconditioner, history, gradient)
+            if -(gradient @ step) < goal:
+                return coef + step
+            for _ in range(40):
+                new_loss, new_gradient = evaluate(coef + step)
+                if new_loss <= loss + 1e-4 * (gradient @ step) + 1e-13 * abs(loss):
+                    break
+                step /= 3
+            if step @ (new_gradient - gradient) > 0:
+                history.append((step, new_gradient - gradient))
+            coef, loss, gradient = coef + step, new_loss, new_gradient
+        preconditioner = inverse_hessian(cohort, link.expit(cohort.dot(coef)), ridge, exact=True)
+    return coef
+
+
+def _quasi_newton(inverse: Array, history: list[tuple[Array, Array]], gradient: Array) -> Array:
+    """The two-loop recursion: the inverse Hessian so far, times the gradient."""
+    direction, weights = gradient.copy(), []
+    for step, change in reversed(history):
+        weights.append(step @ direction / (step @ change))
+        direction -= weights[-1] * change
+    direction = inverse @ direction
+    if history:
+        step, change = history[-1]
+        direction *= step @ change / (change @ inverse @ change)
+    for (step, change), weight in zip(history, reversed(weights), strict=True):
+        direction += (weight - change @ direction / (step @ change)) * step
+    return direction
+
+
+def linearise(cohort: Cohort, y: Array, tol: float, exact: bool = False) -> Linearisation:
+    coef = cohort_logit(cohort, y, TINY_RIDGE, tol)
+    mean = link.expit(cohort.dot(coef))
+    return Linearisation(coef, mean, inverse_hessian(cohort, mean, TINY_RIDGE, exact))
+
+
+def least_squares(cohort: Cohort, y: Array) -> Array:
+    return cohort.tdot(y) @ cohort.inverse_gram
