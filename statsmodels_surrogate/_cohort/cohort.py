@@ -18,6 +18,7 @@ from .scaling import Scaling
 on_pass: ContextVar[Callable[[], object]] = ContextVar("on_pass", default=lambda: None)
 
 SAMPLE_ROWS = 20_000
+FEW = 32  # linear predictors that are cheaper to form than one Gram matrix
 SINGLE_PRECISION_FLOPS = 1e9  # below this a Gram matrix is too quick to be worth halving
 SINGLE_PRECISION_VIF = 200.0
 
@@ -60,6 +61,16 @@ class Cohort:
         sums = self.sum(lambda x, w: blocks.mapped_sum(x, w, center, function), weights)
         return sums / function(self.scaling.scale)
 
+    def kurtosis(self) -> Array:
+        """Each column's fourth standardised moment: large for rare codes and skewed amounts."""
+        scaling = self.scaling
+        sd = np.where(scaling.flat, 1, scaling.sd)
+        if (scaling.binary | scaling.flat).all():
+            return sd**-2.0 - 3
+        ones = np.ones(self.n)
+        sums = self.sum(lambda x, w: blocks.mapped_sum(x, w, scaling.mean, _fourth), ones)
+        return np.where(scaling.binary, sd**-2.0 - 3, sums / self.n / sd**4)
+
     def sweep(self, coef: Array, function: Callable[..., Any], *rows: Array) -> tuple[Any, Array]:
         """One fused pass: ``function(coef @ z.T, *rows)`` gives (a sum, weights for ``tdot``)."""
         raw = self.scaling.to_raw(coef)
@@ -85,6 +96,13 @@ class Cohort:
     def gram(self, weights: Array, exact: bool = False) -> Array:
         """Return the sum of ``weights * z z'``, in single precision where that is safe."""
         return self._gram(weights, float if exact else self._unweighted[1])
+
+    def sums_of_squares(self, coef: Array, weights: Array) -> Array:
+        """Return the sum of ``weights * (coef @ z.T) ** 2``, for each row of ``coef``."""
+        if len(coef) > FEW:
+            return np.einsum("kp,kp->k", coef @ self.gram(weights), coef)
+        raw = self.scaling.to_raw(coef)
+        return self.sum(lambda x, w: np.square(raw @ x.T) @ w, weights, width=len(raw))
 
     def _gram(self, weights: Array, dtype: Any) -> Array:
         center, unit, scale = self.scaling.center, self.scaling.constant, self.scaling.scale
@@ -158,3 +176,7 @@ def _inverse(gram: Array, max_vif: float) -> Array | None:
         return None
     vif = np.diag(inverse) * np.diag(gram)
     return inverse if np.all((vif > 0.5) & (vif < max_vif)) else None
+
+
+def _fourth(values: Array, out: Array | None = None) -> Array:
+    return np.square(np.square(values, out=out), out=out)

@@ -67,6 +67,14 @@ class Scaling:
             coef[..., self.constant] += raw @ self.center
         return coef
 
+    def contrasts(self, which: Array) -> Array:
+        """Rows c such that ``c @ coef`` gives the chosen coefficients of x."""
+        rows = np.zeros((len(which), len(self.mean)))
+        if self.constant is not None:
+            rows[which == self.constant] = -self.center / self.scale / self.scale[self.constant]
+        rows[np.arange(len(which)), which] = 1 / self.scale[which]
+        return rows
+
     def covariance_to_raw(self, covariance: Array) -> Array:
         raw = self.to_raw(self.to_raw(covariance).T)
         return (raw + raw.T) / 2

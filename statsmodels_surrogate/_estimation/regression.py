@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -21,18 +22,25 @@ class Linearisation:
 
     coef: Array
     mean: Array
+    hessian: Array
     inverse_hessian: Array
+
+    @classmethod
+    def at(cls, cohort: Cohort, coef: Array, ridge: float = TINY_RIDGE, exact: bool = False) -> Self:
+        mean = link.expit(cohort.dot(coef))
+        hessian = cohort.gram(link.variance(mean), exact)
+        hessian[np.diag_indices(cohort.p)] += ridge
+        return cls(coef, mean, hessian, np.linalg.inv(hessian))
+
+    def moved(self, contrast: Array, value: float) -> Array:
+        """The nearest coefficients, in the metric of the fit, whose contrast has this value."""
+        direction = self.inverse_hessian @ contrast
+        return self.coef + direction * (value - contrast @ self.coef) / (contrast @ direction)
 
 
 def _loss_and_residual(eta: Array, y: Array) -> tuple[float, Array]:
     loss, mean = link.loss_and_mean(eta, y)
     return float(loss.sum()), mean - y
-
-
-def inverse_hessian(cohort: Cohort, mean: Array, ridge: float, exact: bool = False) -> Array:
-    hessian = cohort.gram(link.variance(mean), exact)
-    hessian[np.diag_indices(cohort.p)] += ridge
-    return np.linalg.inv(hessian)
 
 
 def cohort_logit(cohort: Cohort, y: Array, ridge: float, tol: float) -> Array:
@@ -67,7 +75,7 @@ def cohort_logit(cohort: Cohort, y: Array, ridge: float, tol: float) -> Array:
             if step @ (new_gradient - gradient) > 0:
                 history.append((step, new_gradient - gradient))
             coef, loss, gradient = coef + step, new_loss, new_gradient
-        preconditioner = inverse_hessian(cohort, link.expit(cohort.dot(coef)), ridge, exact=True)
+        preconditioner = Linearisation.at(cohort, coef, ridge, exact=True).inverse_hessian
     return coef
 
 
@@ -87,10 +95,16 @@ def _quasi_newton(inverse: Array, history: list[tuple[Array, Array]], gradient: 
 
 
 def linearise(cohort: Cohort, y: Array, tol: float, exact: bool = False) -> Linearisation:
-    coef = cohort_logit(cohort, y, TINY_RIDGE, tol)
-    mean = link.expit(cohort.dot(coef))
-    return Linearisation(coef, mean, inverse_hessian(cohort, mean, TINY_RIDGE, exact))
+    return Linearisation.at(cohort, cohort_logit(cohort, y, TINY_RIDGE, tol), exact=exact)
 
 
-def least_squares(cohort: Cohort, y: Array) -> Array:
+def regress(cohort: Cohort, y: Array, binary: bool, tol: float) -> Array:
+    """Regress a surrogate on the covariates: logistic if binary, else least squares."""
+    if binary:
+        return cohort_logit(cohort, y, 1.0, tol)
     return cohort.tdot(y) @ cohort.inverse_gram
+
+
+def fitted(cohort: Cohort, y: Array, binary: bool, tol: float) -> Array:
+    eta = cohort.dot(regress(cohort, y, binary, tol))
+    return link.expit(eta) if binary else eta

@@ -11,6 +11,8 @@ from scipy.special import ndtri
 from .._cohort.cohort import Cohort
 from .._typing import Array
 
+IS_MISSING = " is missing"
+
 
 @dataclass(frozen=True)
 class Surrogates:
@@ -41,7 +43,7 @@ class Surrogates:
                     columns.append((name, scores, False))
             if 0 < len(known) < len(column) and not any(np.array_equal(missing, g) for g in gaps):
                 gaps.append(missing)
-                columns.append((f"{name} is missing", 1.0 * missing, True))
+                columns.append((name + IS_MISSING, 1.0 * missing, True))
         matrix = np.array([c[1] for c in columns]).reshape(len(columns), values.shape[1])
         return cls([c[0] for c in columns], matrix, [c[2] for c in columns], ranks)
 
@@ -71,3 +73,8 @@ class Sample:
     def charts(self) -> Cohort:
         """The reviewed rows of the design, in local memory."""
         return self.cohort.take(self.reviewed)
+
+    def take(self, keep: Array) -> Sample:
+        groups = None if self.groups is None else self.groups[keep]
+        cohort, surrogates = self.cohort.take(keep), self.surrogates.take(keep)
+        return Sample(cohort, self.names, self.y[keep], surrogates, groups)

@@ -1,0 +1,63 @@
+"""The covariance of the one-step estimate: a sandwich and a model, blended by coefficient."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._cohort.cohort import Cohort
+from .._typing import Array, Block
+from . import clusters, link
+from .working import Working, model_variance
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """In standardised coordinates. All but ``matrix`` have one entry for each coefficient."""
+
+    matrix: Array
+    model: Array
+    imputation: Array
+    design_effect: Array
+    df: Array
+
+
+def covariance(working: Working, residual: Array, subset: Cohort, kept: Array) -> Covariance:
+    """The sandwich fails for rare covariates, and the model where the imputation is wrong."""
+    sample, inverse = working.sample, working.pilot.inverse_hessian
+    expected = model_variance(working.imputation.mean, working.pilot.mean, working.prob)
+    sandwich = inverse @ sample.cohort.gram(residual**2) @ inverse
+    model = inverse @ sample.cohort.gram(expected) @ inverse
+    df = _degrees_of_freedom(working, np.diag(model), expected, subset, kept)
+    effect, factor = np.ones(len(df)), clusters.small_sample_factor(sample)
+    if sample.groups is not None:
+        totals = clusters.score_totals(sample, residual) @ inverse
+        independent, sandwich = np.diag(sandwich), totals.T @ totals
+        effect = np.maximum(np.diag(sandwich) / np.maximum(independent, 1e-300), 1)
+        df, effect = df / effect, effect * factor
+        sandwich, model = sandwich * factor, model * np.sqrt(np.outer(effect, effect))
+    trust = (df + 10) / (df + 20)
+    moves = working.imputation.noise @ inverse
+    noise = (1 - 1 / len(moves)) * moves.T @ moves
+    a, b = np.sqrt(trust), np.sqrt(1 - trust)
+    matrix = np.outer(a, a) * sandwich + np.outer(b, b) * model + noise
+    return Covariance(matrix, np.diag(model), np.diag(noise), effect, df)
+
+
+def _degrees_of_freedom(
+    working: Working, model: Array, expected: Array, subset: Cohort, kept: Array
+) -> Array:
+    """Satterthwaite's degrees of freedom of the sandwich, roughly, from a subset of the rows."""
+    v, prob = link.variance(working.imputation.mean[kept]), working.prob[kept]
+    raw = subset.scaling.to_raw(working.pilot.inverse_hessian)
+
+    def moments(x: Block, second: Array, fourth: Array) -> Array:
+        u = x @ raw.T
+        return np.array([second @ np.square(u, out=u), fourth @ np.square(u, out=u)])
+
+    sums = subset.sum(moments, expected[kept], v * (1 - 3 * v) / prob**3, width=subset.p)
+    second, fourth = sums / kept.mean()
+    # A subset that misses the few rows behind a coefficient would flatter it.
+    shortfall = np.minimum(second / model, 1)
+    return 2 * (second * shortfall) ** 2 / np.maximum(fourth, 1e-300)

@@ -1,0 +1,196 @@
+"""Each row's chance of being picked for review: given, declared or found in the data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import ndtri
+
+from .._typing import Array
+from . import link
+from .penalized import entry_statistics, newton
+from .sample import Sample
+
+MAX_ADDED = 20
+ALWAYS_IN = 4  # with more surrogate columns than this, each has to earn its place
+SHORTLIST = 4  # candidates that get an exact score test in each round
+UNLIKELY = 10.0  # expected reviews, above which chance cannot explain a group that has none
+NEVER = 1e-8
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Probabilities, the terms behind them, and any group that has no chance."""
+
+    prob: Array
+    terms: list[str] = field(default_factory=list)
+    added: list[str] = field(default_factory=list)
+    gap: str | None = None
+
+
+@dataclass(frozen=True)
+class _Term:
+    name: str
+    values: Array
+    binary: bool
+    covariate: int | None = None  # set on a plain covariate
+    flag: bool = False  # a binary surrogate or a cut of another: it may interact with covariates
+
+
+class _Regression:
+    """Logistic regression of "was picked" on terms that join one at a time."""
+
+    def __init__(self, picked: Array) -> None:
+        self.picked, self.y = picked, 1.0 * picked
+        self.terms: list[_Term] = []
+        self.x = np.ones((1, len(picked)))
+        self.coef = link.logit(self.y.mean(keepdims=True))
+        self.prob = np.full(len(picked), self.y.mean())
+        self.gap: str | None = None
+
+    def add(self, terms: list[_Term], declared: bool = False) -> bool:
+        """Add the terms, unless they only split off a small group that chance left empty."""
+        x = np.vstack([self.x, *(t.values for t in terms)])
+        coef, prob = newton(x, self.y, 0, start=np.r_[self.coef, np.zeros(len(terms))])
+        empty = (prob < NEVER) & (self.prob >= NEVER)
+        if empty.any():
+            binary = all(t.binary for t in terms)
+            if (declared and binary) or self.prob[empty].sum() >= UNLIKELY:
+                self.gap = self.gap or _describe(self.terms + terms, empty)
+            elif binary:
+                return False
+        self.x, self.coef, self.prob, self.terms = x, coef, prob, self.terms + terms
+        return True
+
+    def finish(self, sample: Sample, base: int) -> Selection:
+        for term in self.terms:
+            # A smooth curve would paper over a hard limit, such as "only patients over 65".
+            if not term.binary and self.gap is None:
+                seen = term.values[self.picked]
+                for side, beyond in ("below", np.less), ("above", np.greater):
+                    edge = seen.min() if side == "below" else seen.max()
+                    if self.prob[beyond(term.values, edge)].sum() >= 1.5 * UNLIKELY:
+                        self.gap = f"{term.name} is {side} {_edge(sample, term, edge)}"
+        prob = np.where(self.prob > 1 - NEVER, 1.0, np.maximum(self.prob, NEVER))
+        names = [t.name for t in self.terms]
+        return Selection(prob, names[:base], names[base:], self.gap)
+
+
+def _edge(sample: Sample, term: _Term, value: float) -> str:
+    if term.covariate is None:
+        return "its range on the reviewed rows"
+    scaling = sample.cohort.scaling
+    return f"{value * scaling.scale[term.covariate] + scaling.center[term.covariate]:.6g}"
+
+
+def _describe(terms: list[_Term], rows: Array) -> str:
+    """Name the first group among ``rows`` by the terms that define it."""
+    first = np.argmax(rows)
+    binary = [t for t in terms if t.binary]
+    shared = [t for t in binary if np.all(t.values[rows] == t.values[first])]
+    if not terms[-1].binary and not shared:
+        return f"{terms[-1].name} is extreme"
+    ones = [t for t in shared if t.values[first] == 1 and t.values.sum() == rows.sum()]
+    named = ones[:1] or shared or binary
+    return " and ".join(f"{t.name} is {'true' if t.values[first] else 'false'}" for t in named)
+
+
+def declared(sample: Sample, picked: Array, names: list[str], columns: Array) -> Selection:
+    """Regress on the user's terms, adding nothing."""
+    if picked.all() or not picked.any():
+        return Selection(1.0 * picked, names)
+    regression, terms = _Regression(picked), []
+    for name, column in zip(names, columns, strict=True):
+        binary = bool(np.all((column == 0) | (column == 1)))
+        values = column if binary else (column - column.mean()) / (column.std() or 1)
+        terms.append(_Term(name, values, binary))
+    for binary in True, False:
+        if batch := [t for t in terms if t.binary == binary]:
+            regression.add(batch, declared=True)
+    return regression.finish(sample, len(terms))
+
+
+def discovered(sample: Sample, picked: Array) -> Selection:
+    """Regress on the surrogates, then add whatever else clearly predicts being picked."""
+    if picked.all() or not picked.any():
+        return Selection(1.0 * picked)
+    regression, s = _Regression(picked), sample.surrogates
+    waiting = [_Term(s.names[i], s.scores[i], b, flag=b) for i, b in enumerate(s.binary)]
+    if len(waiting) <= ALWAYS_IN:
+        for term in waiting:
+            regression.add([term])
+        waiting = []
+    base, tried = len(regression.terms), set[str]()
+    threshold = -ndtri(0.005 / max(sample.cohort.p, len(waiting)))
+    while len(tried) < MAX_ADDED and regression.gap is None:
+        residual, curvature = regression.y - regression.prob, link.variance(regression.prob)
+        best, most = None, threshold
+        for terms in waiting, _cuts(sample, regression), _shortlist(sample, regression, tried):
+            for term in (t for t in terms if t.name not in tried):
+                arguments = term.values[None], regression.x, residual, curvature, sample.groups
+                if (statistic := entry_statistics(*arguments)[0]) > most:
+                    best, most = term, statistic
+        if best is None:
+            break
+        tried.add(best.name)
+        regression.add([best])
+    return regression.finish(sample, base)
+
+
+def _cuts(sample: Sample, regression: _Regression) -> Iterator[_Term]:
+    """The most promising indicator of "S > c" for each non-binary surrogate."""
+    if not sample.surrogates.ranks:
+        return
+    residual, curvature = regression.y - regression.prob, link.variance(regression.prob)
+    weighted = regression.x * curvature
+    inverse = np.linalg.pinv(weighted @ regression.x.T, hermitian=True)
+    for i, (codes, distinct) in sample.surrogates.ranks.items():
+        totals = np.array([np.bincount(codes, w) for w in (residual, residual**2, *weighted)])
+        if totals.shape[1] < 2:
+            continue
+        below = np.cumsum(totals, axis=1)[:, :-1]
+        above = totals.sum(axis=1, keepdims=True) - below
+        # Judge a cut by its smaller side, where one lucky review can look like a pattern.
+        side = np.where(below[2] < above[2], below, above)
+        projected = side[2] - np.einsum("ac,ac->c", side[2:], inverse @ side[2:])
+        variance = projected * np.maximum(1, side[1] / np.maximum(side[2], 1e-300))
+        cut = np.argmax(np.where(projected > 1e-6, side[0] ** 2 / np.maximum(variance, 1e-6), 0))
+        name = f"{sample.surrogates.names[i]} > {distinct[cut]:.6g}"
+        yield _Term(name, 1.0 * (codes > cut), True, flag=True)
+
+
+def _shortlist(sample: Sample, regression: _Regression, tried: set[str]) -> Iterator[_Term]:
+    """The likeliest of z, flag * z and |z|, ranked by scores with a rough variance."""
+    cohort, scaling = sample.cohort, sample.cohort.scaling
+    flags = [t for t in regression.terms if t.flag]
+    within = np.vstack([regression.x[:1], *(t.values for t in flags)])
+    residual, curvature = regression.y - regression.prob, link.variance(regression.prob)
+    # Only picked rows have large residuals, so they give the empirical variance.
+    picked = regression.picked
+    charts = sample.charts if picked is sample.reviewed else cohort.take(picked)
+    empirical = charts.tdot_of(np.square, within[:, picked] * residual[picked] ** 2)
+    variance = np.maximum(empirical, (within @ curvature)[:, None]) + 1e-8
+    rough = cohort.tdot(within * residual) ** 2 / variance
+    # Planned reviews favour both ends of a continuous exposure.
+    folded, smooth = np.zeros(cohort.p), ~scaling.binary & ~scaling.flat
+    if smooth.any():
+        score, size = cohort.tdot_of(np.abs, np.vstack([residual, regression.x[0] / cohort.n]))
+        folded = smooth * score**2 / (variance[0] * np.maximum(1 - size**2, 0.05))
+    rough = np.vstack([rough, folded]) * ~scaling.flat
+
+    def label(kind: int, j: int) -> str:
+        if kind == len(within):
+            return f"|{sample.names[j]} - mean|"
+        return f"{flags[kind - 1].name}:{sample.names[j]}" if kind else sample.names[j]
+
+    order = np.argsort(-rough, axis=None)[: SHORTLIST + len(tried)]
+    ranked = (divmod(int(i), cohort.p) for i in order)
+    # Projection rarely so much as doubles a score, so those below 2 cannot reach the threshold.
+    top = [(k, j) for k, j in ranked if rough[k, j] > 4 and label(k, j) not in tried][:SHORTLIST]
+    for (kind, j), z in zip(top, cohort.columns([j for _, j in top]) if top else (), strict=True):
+        binary = bool(scaling.binary[j])
+        values = 1.0 * (z > z.min()) if binary else z
+        values = np.abs(values) if kind == len(within) else values * within[kind]
+        yield _Term(label(kind, j), values, binary, None if kind else j)

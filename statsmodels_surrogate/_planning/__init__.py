@@ -1,0 +1,1 @@
+"""Which charts to read next, and what they will buy."""

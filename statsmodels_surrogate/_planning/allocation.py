@@ -1,0 +1,107 @@
+"""Spreading a budget of charts over the rows that are left."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._cohort.cohort import FEW, Cohort
+from .._estimation import link
+from .._estimation.regression import Linearisation, fitted, linearise
+from .._estimation.working import PILOT_TOL, model_variance
+from .._typing import Array
+
+FLOOR = 0.15  # of the average usefulness: caps the weight of a row that the model misjudges
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What is believed about the cohort before the next charts are read."""
+
+    cohort: Cohort
+    imputed: Array
+    pilot: Linearisation
+    picked: Array  # rows already requested
+    prob: Array  # with which they were
+    response: float  # the share of requests that give a verdict
+    design_effect: Array
+
+    def directions(self, which: Array) -> Array:
+        """Coefficients of each term's decorrelated covariate, in the user's units."""
+        return self.cohort.scaling.contrasts(which) @ self.pilot.inverse_hessian
+
+    def variances(self, which: Array, prob: Array) -> Array:
+        weights = model_variance(self.imputed, self.pilot.mean, prob * self.response)
+        effect = self.design_effect[which]
+        return effect * self.cohort.sums_of_squares(self.directions(which), weights)
+
+    def usefulness(self, which: Array) -> Array:
+        """Neyman's allocation: the standard deviation of what each chart would tell."""
+        directions, v = self.directions(which), link.variance(self.imputed)
+        directions /= np.sqrt(self.cohort.sums_of_squares(directions, v))[:, None]
+        if len(which) > FEW:  # a few random combinations measure a sum of many squares
+            directions = np.random.default_rng(0).standard_normal((FEW, len(which))) @ directions
+        raw = self.cohort.scaling.to_raw(directions)
+        squares = self.cohort.apply(lambda x: np.square(raw @ x.T).sum(axis=0), width=len(raw))
+        size = np.sqrt(v * squares)
+        return np.maximum(size / size.mean(), FLOOR)
+
+    def allocate(self, n: float, usefulness: Array | None) -> tuple[Array, Array]:
+        """Each row's chance in a wave of n, and over all waves. No ``usefulness``: at random."""
+        left, room = ~self.picked, np.maximum(1 - self.prob, 1e-9)
+        if usefulness is None:
+            wave = np.full(len(left), n / left.sum())
+        else:
+            slope, offset = usefulness / room, self.prob / room
+            scale = _fill(slope[left], offset[left], n)
+            wave = np.clip(scale * slope - offset, 0, 1)
+        return wave * left, np.minimum(self.prob + room * wave, 1)
+
+
+def _fill(slope: Array, offset: Array, n: float) -> float:
+    """The c at which clip(c * slope - offset, 0, 1) sums to n, by safeguarded Newton steps."""
+    low, high = 0.0, float(((1 + offset) / slope).max())
+    scale = min((n + offset.sum()) / slope.sum(), high)
+    for _ in range(200):
+        values = scale * slope - offset
+        excess = np.clip(values, 0, 1).sum() - n
+        if abs(excess) < 1e-7:
+            break
+        low, high = (low, scale) if excess > 0 else (scale, high)
+        scale -= excess / max(slope @ ((values > 0) & (values < 1)), 1e-100)
+        scale = scale if low < scale < high else (low + high) / 2
+    return scale
+
+
+def draw(wave: Array, n: int, rng: np.random.Generator) -> Array:
+    """Exactly n positions with these inclusion probabilities: a shuffled systematic sample."""
+    certain = np.flatnonzero(wave > 1 - 1e-6)[:n]
+    order = rng.permutation(np.flatnonzero((wave > 0) & (wave <= 1 - 1e-6)))
+    if (rest := n - len(certain)) == 0:
+        return certain
+    edges = np.cumsum(wave[order])
+    points = (rng.random() + np.arange(rest)) * edges[-1] / rest
+    return np.sort(np.r_[certain, order[np.searchsorted(edges, points)]])
+
+
+def assumed(
+    cohort: Cohort, flag: Array, sensitivity: float, specificity: float
+) -> tuple[Array, Linearisation]:
+    """The imputation and pilot that an assumed accuracy implies, with no chart read."""
+    false_rate, youden = 1 - specificity, sensitivity + specificity - 1
+    share = float(np.nanmean(flag))
+    if not false_rate < share < sensitivity:
+        raise ValueError(
+            f"{share:.1%} of the cohort is flagged, but sensitivity={sensitivity} and "
+            f"specificity={specificity} allow only {false_rate:.1%} to {sensitivity:.1%}. "
+            f"Assume a higher {'specificity' if share <= false_rate else 'sensitivity'}."
+        )
+    prevalence = (share - false_rate) / youden
+    flagged = fitted(cohort, np.where(np.isnan(flag), share, flag), True, PILOT_TOL)
+    # The accuracy is a guess, so no row is taken to be beyond doubt.
+    risk = np.clip((flagged - false_rate) / youden, prevalence / 5, 1 - (1 - prevalence) / 5)
+    sure = np.minimum([sensitivity, specificity], 0.999)
+    evidence = np.log([sure[0] / (1 - sure[1]), (1 - sure[0]) / sure[1]])
+    imputed = link.expit(link.logit(risk) + np.select([flag == 1, flag == 0], evidence))
+    return imputed, linearise(cohort, imputed, PILOT_TOL)
