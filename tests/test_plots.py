@@ -1,0 +1,152 @@
+import sys
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import norm
+
+from statsmodels_surrogate._reporting.plots import forest, power_curve, volcano
+
+plt = pytest.importorskip("matplotlib.pyplot")
+plt.switch_backend("agg")
+
+#: Drawing this as mathtext would raise.
+AWKWARD = r"_cost $\nope$"
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+def estimates(names, se=0.2):
+    coef = np.random.default_rng(0).normal(scale=0.5, size=len(names))
+    columns = {
+        "coef": coef,
+        "odds_ratio": np.exp(coef),
+        "or_lower": np.exp(coef - 2 * se),
+        "or_upper": np.exp(coef + 2 * se),
+        "pvalue": 2 * norm.sf(abs(coef) / se),
+    }
+    return pd.DataFrame(columns, index=names)
+
+
+def drawn(figure):
+    figure.canvas.draw()
+    return figure.axes[0]
+
+
+def texts(artists):
+    return [artist.get_text() for artist in artists]
+
+
+def points(ax, marker):
+    return np.vstack([line.get_xydata() for line in ax.lines if line.get_marker() == marker])
+
+
+def test_forest_of_one_analysis():
+    frame = estimates(["age", AWKWARD, "age"], se=0.4)
+    ax = drawn(forest({"only": frame}, 0.1))
+    assert ax.get_xscale() == "log"
+    assert {"0.5", "1", "2"} <= set(texts(ax.get_xticklabels()))
+    assert texts(ax.get_yticklabels()) == list(frame.index)
+    assert ax.yaxis_inverted()
+    assert "90%" in ax.get_xlabel()
+    assert ax.get_legend() is None
+    np.testing.assert_allclose(points(ax, "o"), np.c_[frame.odds_ratio, range(3)])
+
+
+def test_forest_matches_terms_by_name_and_skips_missing_ones():
+    full = estimates(["a", "b", "c"])
+    gappy = full.copy()
+    gappy.loc["a"] = np.nan
+    ax = drawn(forest({AWKWARD: full.loc[["c"]], "gappy": gappy, "headline": full}, 0.05))
+    assert [points(ax, marker)[:, 1].round().tolist() for marker in "Dso"] == [
+        [2],
+        [1, 2],
+        [0, 1, 2],
+    ]
+    assert texts(ax.get_legend().get_texts()) == [AWKWARD, "gappy", "headline"]
+    assert not ax.get_legend().get_window_extent().overlaps(ax.bbox)
+
+
+@pytest.mark.parametrize("names", [["a"], ["a", "b", "c"]])
+@pytest.mark.parametrize("interval", [(0, np.inf), (1e-30, 1e30)])
+def test_forest_clips_absurd_intervals(names, interval):
+    frame = estimates(names)
+    frame.loc["a", ["or_lower", "or_upper"]] = interval
+    ax = drawn(forest({"only": frame}, 0.05))
+    low, high = ax.get_xlim()
+    assert high / low < (10 if len(names) > 1 else 1e5)
+    assert points(ax, "<").tolist() == [[low, 0]]
+    assert points(ax, ">").tolist() == [[high, 0]]
+
+
+def test_forest_makes_room_for_many_long_labels():
+    names = [f"{'a_long_name_' * 20}{j}" for j in range(35)]
+    labels = drawn(forest({"only": estimates(names)}, 0.05)).get_yticklabels()
+    assert len(set(texts(labels))) == len(names)
+    boxes = [label.get_window_extent() for label in labels]
+    assert min(box.x0 for box in boxes) >= 0
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+@pytest.mark.parametrize(("terms", "message"), [(151, "terms=.*plot_volcano"), (0, "no terms")])
+def test_forest_refuses_too_many_terms_or_none(terms, message):
+    with pytest.raises(ValueError, match=message):
+        forest({"only": estimates(range(terms))}, 0.05)
+    assert plt.get_fignums() == []
+
+
+def test_volcano_labels_the_strongest_terms_apart():
+    frame = estimates([AWKWARD, *(f"a_rather_long_diagnosis_code_{j}" for j in range(1999))])
+    frame.iloc[0, -1] = 0
+    frame.iloc[1] = np.nan
+    rejected = (frame.pvalue < 1e-4).to_numpy()
+    ax = drawn(volcano(frame, rejected, 1e-4, AWKWARD))
+    assert len(ax.texts) == 10
+    assert AWKWARD in texts(ax.texts)
+    boxes = [text.get_window_extent() for text in ax.texts]
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+    assert len(points(ax, "o")) == 1998
+    assert points(ax, "o")[:, 1].max() < points(ax, "^")[0, 1] < ax.get_ylim()[1]
+    assert texts(ax.get_legend().get_texts())[1:] == [f"Significant ({rejected.sum()})", AWKWARD]
+    assert [line.get_ydata()[0] for line in ax.lines if line.get_linestyle() == "--"] == [4]
+
+
+def test_volcano_is_not_flattened_by_a_wild_estimate():
+    frame = estimates(["a", "b", "c"])
+    frame.loc["a", "odds_ratio"] = np.inf
+    ax = drawn(volcano(frame, np.zeros(3, bool), 0.0, "none"))
+    assert ax.get_xlim()[1] < 10
+    assert len(points(ax, ">")) == 1
+
+
+def test_power_curve():
+    curves = pd.DataFrame({"Random review": [0.2, 0.6], AWKWARD: [0.3, 0.9]}, index=[100, 900])
+    ax = drawn(power_curve(curves, AWKWARD, 300))
+    random, planned, guide, mark = ax.lines
+    assert random.get_xydata().tolist() == [[100, 0.2], [900, 0.6]]
+    assert list(planned.get_ydata()) == [0.3, 0.9]
+    assert (guide.get_ydata()[0], mark.get_xdata()[0]) == (0.8, 300)
+    assert ax.get_ylim() == (0, 1)
+    assert texts(ax.get_legend().get_texts())[:2] == list(curves)
+
+
+def test_plots_draw_on_given_axes():
+    figure = plt.figure()
+    axes = figure.subfigures(1, 2)[0].subplots(3)
+    frame = estimates(["a", "b"])
+    assert forest({"only": frame}, 0.05, axes[0]) is figure
+    assert volcano(frame, np.ones(2, bool), 0.05, "5%", axes[1]) is figure
+    assert power_curve(pd.DataFrame({"a": [0.5]}, index=[10]), "Power", 5, axes[2]) is figure
+    assert all(ax.lines for ax in axes)
+    assert plt.get_fignums() == [figure.number]
+
+
+def test_missing_matplotlib_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
+    with pytest.raises(ImportError, match=r"\[plot\]"):
+        forest({"only": estimates(["a"])}, 0.05)
