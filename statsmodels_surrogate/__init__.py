@@ -1,0 +1,20 @@
+"""Logistic regression with an error-prone outcome flag and a few reviewed charts."""
+
+from . import datasets
+from ._planning.plan import ReviewPlan
+from ._reporting.accuracy import SurrogateAccuracy
+from ._reporting.comparison import Comparison
+from ._reporting.scoretest import DecorrelatedScoreTest
+from .model import SurrogateLogit
+from .results import SurrogateLogitResults
+
+__version__ = "0.1.0"
+__all__ = [
+    "Comparison",
+    "DecorrelatedScoreTest",
+    "ReviewPlan",
+    "SurrogateAccuracy",
+    "SurrogateLogit",
+    "SurrogateLogitResults",
+    "datasets",
+]

@@ -32,6 +32,10 @@ class Cohort:
         self.n = int(sum(parts.sizes))
         self.p = len(scaling.mean)
 
+    def matrix(self) -> Any:
+        """The user's design matrix x, in its own storage."""
+        return self.parts.matrix(self.p)
+
     def sum(self, function: Callable[..., Any], *rows: Any, width: int = 1) -> Any:
         """Add up ``function(raw block, *rows)`` over the blocks."""
         total = self.parts.sum(
@@ -88,6 +92,9 @@ class Cohort:
         picked -= self.scaling.center[which, None]
         picked /= self.scaling.scale[which, None]
         return picked
+
+    def raw_column(self, j: int) -> Array:
+        return self.apply(lambda x: blocks.dense(x[:, [j]])[:, 0])
 
     def row_squares(self) -> Array:
         center, scale = self.scaling.center, self.scaling.scale

@@ -40,7 +40,7 @@ def _call(function: Callable[..., Any], rows: Sequence[Any], piece: Any) -> Any:
 class Partitions:
     """Pieces in memory.
 
-    Each method calls ``function(piece, *rows)``, where ``rows`` are per-row arrays cut to the piece.
+    Each method calls ``function(piece, *rows)``, with the per-row arrays cut to the piece.
     """
 
     def __init__(self, pieces: Sequence[Any], sizes: Sequence[int] | None = None) -> None:

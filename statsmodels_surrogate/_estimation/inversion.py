@@ -7,7 +7,6 @@ taken at each candidate value, and the interval grows to hold that one too.
 
 from __future__ import annotations
 
-import os
 import numpy as np
 from scipy.special import ndtri
 
@@ -18,9 +17,9 @@ from .covariance import Covariance
 from .working import Working, model_variance
 
 Z = float(ndtri(0.975))
-E = lambda k, d: float(os.environ.get(k, d))
-REACH = E("REACH", 5.0)  # standard errors searched on each side
-GRID = np.linspace(-REACH, REACH, 17)
+GRID = np.linspace(-6, 6, 17)  # in standard errors
+# A few extreme rows of a skewed amount can keep the score from ever rejecting.
+AMOUNT_REACH = 3.5
 DECISIVE = 5.0  # a score statistic beyond this is not in doubt
 
 
@@ -33,8 +32,9 @@ def widen(
 ) -> tuple[Array, Array]:
     """How far each standardised coefficient moves, and the variance that it gains."""
     moves, gains = np.zeros((2, subset.p))
-    # The weight rises smoothly, so that a small change in the data makes a small change here.
-    weight = _ramp(working.imputation.association, 1, 3) * _ramp(covariance.df, E("DF1", 40), E("DF0", 20))
+    # The rule applies to a covariate that predicts the surrogate, has few degrees of freedom and
+    # is rare or skewed. It fades in, so that a small change in the data makes a small change here.
+    weight = _ramp(working.imputation.association, 1, 3) * _ramp(covariance.df, 40, 20)
     weight[subset.scaling.flat] = 0
     if weight.any():
         weight *= _ramp(subset.kurtosis(), 5, 7)
@@ -46,8 +46,10 @@ def widen(
     drift, spread = _profile(working, which, shifts, subset, kept)
     z = (step - drift) / np.sqrt(covariance.model[which] * spread + covariance.imputation[which])
 
-    lower, upper = -_edge(z[-2::-1] * -1, se), _edge(z[:-1], se)
+    reach = np.where(subset.scaling.binary[which], GRID[-1], AMOUNT_REACH)
+    lower, upper = -se * _edge(-z[-2::-1], reach), se * _edge(z[:-1], reach)
     middle, wide = estimate + (lower + upper) / 2, (upper - lower) / (2 * Z)
+    # Nor may the test reject zero more firmly than the score at zero does.
     at_zero = np.abs(z[-1])
     doubtful = np.abs(middle) / np.maximum(at_zero, Z)
     wide = np.where(at_zero < DECISIVE, np.maximum(wide, doubtful), wide)
@@ -56,11 +58,11 @@ def widen(
     return moves, gains
 
 
-def _edge(z: Array, se: Array) -> Array:
-    """The distance above the estimate at which z first falls below -Z, and Wald's at least."""
+def _edge(z: Array, reach: Array) -> Array:
+    """Standard errors above the estimate at which z first falls below -Z; Wald's at least."""
     above = GRID >= 0
     grid, z = GRID[above], np.minimum.accumulate(z[above], axis=0)
-    return se * np.maximum([np.interp(Z, -column, grid) for column in z.T], Z)
+    return np.clip([np.interp(Z, -column, grid) for column in z.T], Z, reach)
 
 
 def _profile(
@@ -77,7 +79,7 @@ def _profile(
     def sums(x: Block, mu: Array, m: Array, prob: Array) -> tuple[Array, Array, Array, Array]:
         r = raw @ x.T
         squares = r * r
-        j, i = np.nonzero(squares > E("THR", 1))
+        j, i = np.nonzero(squares > 1)
         base, r, mu_i, m_i, prob_i = model_variance(m, mu, prob), r[j, i], mu[i], m[i], prob[i]
         logit_mu, logit_m = link.logit(mu_i), link.logit(m_i)
         bend, change = np.zeros((2, *shifts.shape))

@@ -26,7 +26,9 @@ class Linearisation:
     inverse_hessian: Array
 
     @classmethod
-    def at(cls, cohort: Cohort, coef: Array, ridge: float = TINY_RIDGE, exact: bool = False) -> Self:
+    def at(
+        cls, cohort: Cohort, coef: Array, ridge: float = TINY_RIDGE, exact: bool = False
+    ) -> Self:
         mean = link.expit(cohort.dot(coef))
         hessian = cohort.gram(link.variance(mean), exact)
         hessian[np.diag_indices(cohort.p)] += ridge

@@ -57,7 +57,9 @@ def effective_size(weights: Array) -> float:
     return float(weights.sum() ** 2 / (weights @ weights))
 
 
-def _unreviewed_level(sample: Sample, prob: Array, baselines: list[tuple[str, Array]]) -> str | None:
+def _unreviewed_level(
+    sample: Sample, prob: Array, baselines: list[tuple[str, Array]]
+) -> str | None:
     """Name a 0/1 column's value, or a factor's level, that has too few reviews for chance."""
     scaling = sample.cohort.scaling
     binary = np.flatnonzero(scaling.binary)

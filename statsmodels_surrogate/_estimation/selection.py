@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from .._typing import Array
 from . import link
 from .penalized import entry_statistics, newton
-from .sample import Sample
+from .sample import IS_MISSING, Sample
 
 MAX_ADDED = 20
 ALWAYS_IN = 4  # with more surrogate columns than this, each has to earn its place
@@ -102,7 +102,9 @@ def declared(sample: Sample, picked: Array, names: list[str], columns: Array) ->
     if picked.all() or not picked.any():
         return Selection(1.0 * picked, names)
     regression, terms = _Regression(picked), []
-    for name, column in zip(names, columns, strict=True):
+    gaps = {np.isnan(c).tobytes(): (n, c) for n, c in zip(names, columns, strict=True)}
+    missing = [(n + IS_MISSING, 1.0 * np.isnan(c)) for n, c in gaps.values() if np.isnan(c).any()]
+    for name, column in [*zip(names, np.nan_to_num(columns), strict=True), *missing]:
         binary = bool(np.all((column == 0) | (column == 1)))
         values = column if binary else (column - column.mean()) / (column.std() or 1)
         terms.append(_Term(name, values, binary))

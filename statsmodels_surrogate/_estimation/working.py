@@ -34,7 +34,7 @@ class Working:
         return cls(sample, prob, imputation, linearise(cohort, filled, PILOT_TOL))
 
     def pseudo_outcome(self) -> Array:
-        """m + R (Y - m) / pi, which is unbiased for Y however wrong m is."""
+        """M + R (Y - m) / pi, which is unbiased for Y however wrong m is."""
         rows, outcome = self.sample.rows, self.imputation.mean.copy()
         outcome[rows] += (self.sample.y[rows] - outcome[rows]) / self.prob[rows]
         return outcome

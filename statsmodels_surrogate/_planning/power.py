@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from .._estimation import link
 from .._estimation.regression import Linearisation
+from .._typing import Array
 from .allocation import Outlook
 
 
@@ -16,7 +17,7 @@ class PowerCurve:
     """The two-sided power for one coefficient, against the number of charts in all."""
 
     def __init__(
-        self, now: Outlook, column: int, effect: float, alpha: float, planned: bool
+        self, now: Outlook, column: int, effect: float, critical: float, planned: bool
     ) -> None:
         cohort, which = now.cohort, np.array([column])
         pilot = Linearisation.at(
@@ -32,7 +33,7 @@ class PowerCurve:
         squares = now.design_effect[column] * frequency * cohort.dot(then.directions(which))[0] ** 2
         self._known = squares @ (then.imputed - pilot.mean) ** 2
         self._unknown = squares * link.variance(then.imputed) / now.response
-        self._effect, self._critical = abs(effect), -ndtri(alpha / 2)
+        self._effect, self._critical = abs(effect), critical
         self.done, self.most = int(now.picked.sum()), cohort.n
 
     def __call__(self, n: int) -> float:
@@ -42,6 +43,13 @@ class PowerCurve:
             prob = self._then.allocate(n - self.done, self._usefulness)[1]
         z = self._effect / np.sqrt(self._known + self._unknown @ (1 / prob))
         return float(ndtr(z - self._critical) + ndtr(-z - self._critical))
+
+    def span(self, most: int | None) -> Array:
+        """Numbers of charts for a plot: up to ``most``, or until the power is 90%."""
+        if most is None:
+            enough = self.charts_for(min(0.9, self(self.most)), self.done)
+            most = min(max(enough, 2 * self.done), self.most)
+        return np.unique(np.linspace(min(self.done, most), most, 30).round().astype(int))
 
     def charts_for(self, power: float, fewest: int) -> int:
         if (best := self(self.most)) < power:

@@ -1,0 +1,182 @@
+"""A study from an outcome vector, a design matrix and surrogate columns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from .._cohort import blocks
+from .._cohort.cohort import Cohort
+from .._cohort.partitions import Partitions, in_memory, is_dask, partition
+from .._cohort.scaling import Scaling
+from .._typing import Array, Block
+from . import cells, checks, vectors
+from .design import Design
+from .study import Labels, Study
+from .table import as_frame
+from .wording import listing
+
+
+def matrix(exog: Any, design: Design | None = None) -> Partitions:
+    """Wrap a design matrix in any storage; a frame's columns are picked by name."""
+    if hasattr(exog, "columns"):
+        exog = as_frame(exog)
+        design = design or Design.of_columns(list(exog.columns))
+        ready = list(exog.columns) == design.names and set(exog.dtypes) == {np.dtype(float)}
+        if is_dask(exog) or not ready or design.sources != design.names:
+            return partition(exog).transform(design.build)
+    if is_dask(exog):
+        return partition(exog).transform(_block)
+    return partition(_block(exog))
+
+
+def _block(exog: Any) -> Block:
+    if sparse.issparse(exog):
+        block = sparse.csr_array(exog)
+        if not block.has_canonical_format:
+            block = block.copy()
+            block.sum_duplicates()
+        return block
+    if isinstance(exog, np.ma.MaskedArray):
+        exog = np.ma.filled(exog.astype(float), np.nan)
+    if (block := np.asarray(exog)).dtype.kind in "fiub":
+        return block
+    frame = pd.DataFrame(block).add_prefix("column ")
+    return Design.of_columns(list(frame.columns)).build(frame)
+
+
+def labelled_rows(exog: Any, labels: Labels) -> tuple[Any, pd.Index | None]:
+    """A Series or dict as a frame, and the row labels if there are any."""
+    design = labels.design
+    if isinstance(exog, pd.Series):
+        is_column = exog.name in design.sources or len(design.names) == 1
+        exog = exog.to_frame() if is_column else exog.to_frame().T.infer_objects()
+    elif isinstance(exog, Mapping):
+        exog = pd.DataFrame(exog, index=None if any(map(np.ndim, exog.values())) else [0])
+    return exog, in_memory(exog.index) if hasattr(exog, "columns") else None
+
+
+def new_rows(exog: Any, labels: Labels, transform: bool) -> Partitions:
+    """Design rows to predict at."""
+    design, by_formula = labels.design, labels.formula is not None and transform
+    if hasattr(exog, "columns"):
+        columns = list(map(str, exog.columns))
+        if not by_formula:
+            by_name = labels.columns_named or set(design.names) <= set(columns)
+            design = Design.of_columns(design.names if by_name else columns)
+        parts, width = matrix(exog, design), len(design.names)
+    elif by_formula:
+        raise ValueError(
+            "This model was built from a formula, so predict needs a DataFrame with its variables. "
+            "For rows of the design matrix, pass transform=False."
+        )
+    else:
+        exog = exog if hasattr(exog, "shape") else np.asarray(exog)
+        exog = (
+            exog if exog.ndim == 2 else exog.reshape(-1, 1 if len(design.names) == 1 else exog.size)
+        )
+        parts, width = matrix(exog), exog.shape[1]
+    if width != len(labels.design.names):
+        raise ValueError(
+            f"exog has {width} columns, but the model has {len(labels.design.names)}: "
+            f"{listing(labels.design.names)}."
+        )
+    return parts
+
+
+def read(
+    endog: Any, exog: Any, surrogate: Any, sampling: Any, sides: Mapping[str, Any], missing: str
+) -> Study:
+    if isinstance(exog, pd.Series):
+        exog = exog.to_frame()
+    elif not hasattr(exog, "shape"):
+        exog = np.asarray(exog)
+    exog = exog[:, None] if exog.ndim == 1 else exog
+    if exog.ndim != 2:
+        raise ValueError(f"exog must be a matrix of covariates, not {exog.ndim}-dimensional.")
+    names = list(map(str, getattr(exog, "columns", ())))
+    if len(set(names)) < len(names):
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise ValueError(f"exog has two columns named {repeated!r}. Rename or drop one.")
+    checks.size(np.iinfo(int).max if is_dask(exog) else exog.shape[0], exog.shape[1])
+    parts = matrix(exog)
+    n, p = int(sum(parts.sizes)), exog.shape[1]
+    checks.size(n, p)
+    labelled = [v for v in (exog, endog) if isinstance(v, pd.Series | pd.DataFrame)]
+    index, named = labelled[0].index if labelled else pd.RangeIndex(n), bool(labelled or names)
+    if len(index) != n:
+        raise ValueError(f"endog has {len(index):,} rows, but exog has {n:,}.")
+    outcome = vectors.single(endog, "endog", index, bool(labelled))
+    outcome = outcome.rename("y") if outcome.name == "endog" else outcome
+    y, scaling = cells.verdicts(outcome), Scaling.of(parts)
+    has_names, names = bool(names), names or _default_names(scaling)
+
+    used, counts = np.ones(n, bool), np.zeros(p, int)
+    if not np.isfinite(scaling.sd).all():
+        among = np.array([~np.isnan(y), np.isnan(y)])
+        found = parts.map(_missing_cells, among)
+        by_review = np.sum([c for _, c in found], axis=0)
+        checks.gaps(names, by_review, among, missing)
+        used, counts = ~np.concatenate([rows for rows, _ in found]), by_review.sum(axis=0)
+        checks.size(int(used.sum()), p)
+        parts = parts.filter(used)
+        scaling = Scaling.of(parts)
+
+    def rows(values: Any, argument: str) -> pd.DataFrame:
+        frame = vectors.aligned(values, argument, index, bool(labelled))
+        return frame if used.all() else frame[used]
+
+    surrogates, values = _surrogates(rows(surrogate, "surrogate"))
+    gaps = {name: int(count) for name, count in zip(names, counts, strict=True) if count}
+    labels = Labels(
+        str(outcome.name), Design.of_columns(names), surrogates, None, named, has_names, n, 0, gaps
+    )
+    return Study.of(
+        labels,
+        Cohort(parts, scaling),
+        y[used],
+        values,
+        sampling=None if sampling is None else vectors.strata(rows(sampling, "sampling")),
+        sides={k: vectors.single(v, k, index, bool(labelled)) for k, v in sides.items()},
+        plain=set(names),
+        index=index,
+        used=used,
+        frame=None,
+    )
+
+
+def _missing_cells(block: Block, among: Array) -> tuple[Array, Array]:
+    rows = blocks.flagged_cells(block, np.isnan)[0]
+    return rows, np.array([blocks.flagged_cells(block[rows & m], np.isnan)[1] for m in among])
+
+
+def _default_names(scaling: Scaling) -> list[str]:
+    """As statsmodels names them."""
+    names = [f"x{j + 1}" for j in range(len(scaling.mean) - (scaling.constant is not None))]
+    if scaling.constant is not None:
+        names.insert(scaling.constant, "const")
+    return names
+
+
+def _surrogates(frame: pd.DataFrame) -> tuple[list[str], Array]:
+    names, columns = list[str](), list[Array]()
+    for name, column in frame.items():
+        values = cells.flag(column)
+        if values is None and (
+            cells.is_numeric(column.dtype)
+            or (cells.is_text(column.dtype) and cells.holds_numbers(column))
+        ):
+            values = cells.numbers(column)
+        if values is None:
+            levels, dummies = vectors.strata(column.to_frame())
+            order = np.argsort(levels)[1:]
+            names.extend(levels[i] for i in order)
+            columns.extend(dummies[order])
+        else:
+            names.append(str(name))
+            columns.append(values)
+    return names, np.array(columns).reshape(len(names), len(frame))

@@ -1,0 +1,101 @@
+"""The rows that have every covariate, and the design learnt from them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._cohort.partitions import is_dask
+from .._typing import Array
+from . import checks
+from .design import Design, least_width
+from .factor import Factor
+from .syntax import Term
+from .table import Table, missing_cells
+
+#: A factor, its contrast, and the rows on which it has no value.
+Learnt = tuple[Factor, Any, Array | None]
+
+
+def covariate_design(
+    table: Table,
+    terms: list[Term],
+    factors: Mapping[str, Factor],
+    inside: Array,
+    reviewed: Array,
+    missing: str,
+) -> tuple[Design, Array, dict[str, int]]:
+    """The design, the rows it applies to, and the number of missing cells by variable."""
+    required = (f for f in factors.values() if not (f.expression and f.expression.handles_missing))
+    names = list({column: None for factor in required for column in factor.sources})
+    among, used = np.array([inside & reviewed, inside & ~reviewed]), inside.copy()
+    counts: dict[str, int] = {}
+    if names:
+        found = table.partitions(names).map(partial(missing_cells, columns=names), among)
+        by_review = np.sum([c for _, c in found], axis=0)
+        checks.gaps(names, by_review, among, missing)
+        used &= ~np.concatenate([rows for rows, _ in found])
+        counts = {n: int(c) for n, c in zip(names, by_review.sum(axis=0), strict=True) if c}
+    while True:
+        checks.size(int(used.sum()), len(terms), _worst(counts))
+        learnt = _learn(table, factors, used)
+        # An expression can leave gaps of its own, as pd.cut does outside its bins.
+        gaps = {name: rows for name, (_, _, rows) in learnt.items() if rows is not None}
+        if not gaps:
+            return coded(terms, learnt, int(used.sum())), used, counts
+        by_review = np.array([[(m[used] & rows).sum() for rows in gaps.values()] for m in among])
+        checks.gaps(list(gaps), by_review, among[:, used], missing)
+        counts |= {name: counts.get(name, 0) + int(rows.sum()) for name, rows in gaps.items()}
+        used[used] = ~np.any(list(gaps.values()), axis=0)
+
+
+def _worst(counts: Mapping[str, int]) -> str:
+    name = max(counts, key=lambda n: counts[n], default=None)
+    return "" if name is None else f" {name!r} is missing on {counts[name]:,} rows."
+
+
+def _learn(table: Table, factors: Mapping[str, Factor], used: Array) -> dict[str, Learnt]:
+    """Plain numeric columns have nothing to teach, so they are not even read."""
+    learnt: dict[str, Learnt] = {name: (factor, None, None) for name, factor in factors.items()}
+    todo = [f for f in factors.values() if f.expression or not all(f.sources.values())]
+    frames = table.batches([list(f.sources) for f in todo], used)
+    for factor, frame in zip(todo, frames, strict=True):
+        learnt[factor.name] = factor.learn(frame)
+        if factor.expression and is_dask(table.data):
+            _check_row_wise(learnt[factor.name][0], frame)
+    return learnt
+
+
+def _check_row_wise(factor: Factor, frame: pd.DataFrame) -> None:
+    """Partitions are evaluated apart, so a row's value must not depend on the other rows."""
+    half = len(frame) // 2
+    whole = factor.values(frame)[..., half:]
+    if not np.allclose(factor.values(frame.iloc[half:]), whole, 1e-12, 1e-12, equal_nan=True):
+        raise ValueError(
+            f"{factor.name!r} depends on other rows, so it would differ between the partitions of "
+            "a Dask frame. Use center() or standardize(), or compute the column first."
+        )
+
+
+def coded(terms: list[Term], learnt: Mapping[str, Learnt], rows: int) -> Design:
+    """Code the terms, once it is clear that the matrix would be of a workable size."""
+    factors = {name: factor for name, (factor, _, _) in learnt.items()}
+    names = [tuple(s.name for s in term) for term in terms]
+    for name, factor in factors.items():
+        if factor.levels is not None and len(factor.levels) > max(20, rows / 5):
+            raise checks.identifier_error(name)
+        if factor.levels is not None and len(factor.levels) < 2:
+            raise ValueError(f"{name!r} has one level or none on the rows used. Leave it out.")
+    widths = [least_width(term, factors) for term in names]
+    widest = int(np.argmax(widths))
+    cause = f" {':'.join(names[widest])!r} alone has {widths[widest]:,}." * (widths[widest] > 20)
+    checks.size(rows, sum(widths), cause)
+    design = Design.of(
+        names, factors, {name: contrast for name, (_, contrast, _) in learnt.items()}
+    )
+    checks.size(rows, len(design.names), cause)
+    return design

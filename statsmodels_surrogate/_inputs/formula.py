@@ -1,0 +1,171 @@
+"""A study from a formula and a frame."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._cohort import blocks
+from .._cohort.cohort import Cohort
+from .._cohort.partitions import is_dask
+from .._cohort.scaling import Scaling
+from .._typing import Array
+from . import cells, checks, syntax, vectors
+from .covariates import coded, covariate_design
+from .expression import Expression
+from .factor import Factor
+from .study import Labels, Study
+from .syntax import Symbol, Term
+from .table import Table
+
+
+class _Reader:
+    """Turns the symbols of any of the model's formulas into factors."""
+
+    def __init__(self, table: Table, env: Mapping[str, Any]) -> None:
+        self.table, self.env = table, env
+
+    def factor(self, symbol: Symbol) -> Factor:
+        if symbol.bare:
+            return Factor(
+                symbol.name, {symbol.text: cells.is_numeric(self.table.dtypes[symbol.text])}
+            )
+        expression = Expression.of(symbol.text, self.table.dtypes, self.env)
+        if not is_dask(data := self.table.data):
+            # A vector from the caller's scope becomes a column: it is then aligned, and not saved.
+            for name, value in expression.scope.items():
+                if isinstance(value, np.ndarray | pd.Series | list) and len(value) == len(data):
+                    self.table.add(name, vectors.single(value, name, data.index))
+                    return self.factor(symbol)
+                if isinstance(value, pd.DataFrame) and len(value) == len(data):
+                    raise ValueError(f"Write {symbol.text!r} with column names, not with {name}.")
+        return Factor(symbol.name, dict.fromkeys(expression.sources, False), expression)
+
+    def factors(self, terms: Iterable[Term]) -> dict[str, Factor]:
+        return {s.name: self.factor(s) for s in dict.fromkeys(s for t in terms for s in t)}
+
+    def side(self, text: Any, argument: str) -> list[Term]:
+        if isinstance(text, list | tuple) and all(isinstance(t, str) for t in text):
+            return [t for part in text for t in self.side(part, argument)]
+        if not isinstance(text, str) or "~" in text.lstrip("~ ") or syntax.has_dot(text):
+            raise ValueError(
+                f"{argument} must name columns of the data, as the right side of a formula such "
+                f"as 'flag + np.log1p(n_codes)', not {text!r:.60}."
+            )
+        if text in self.table.dtypes:
+            return [(Symbol(text, True, text),)]
+        return [term for term in syntax.parse(text.lstrip("~ "), self.table.dtypes) if term]
+
+
+def _sources(factors: Iterable[Factor]) -> list[str]:
+    return [column for factor in factors for column in factor.sources]
+
+
+def read(
+    formula: str,
+    data: Any,
+    surrogate: Any,
+    sampling: Any,
+    sides: Mapping[str, Any],
+    subset: Any,
+    missing: str,
+    env: Mapping[str, Any],
+) -> Study:
+    table = Table(data)
+    reader, (left, right) = _Reader(table, env), syntax.sides(formula)
+    outcome = reader.factor(syntax.symbol(left, table.dtypes))
+    proxy_terms = reader.side(surrogate, "surrogate")
+    review_terms = [] if sampling is None else reader.side(sampling, "sampling")
+    proxies, strata = reader.factors(proxy_terms), reader.factors(review_terms)
+    named = [v for v in sides.values() if isinstance(v, str)]
+    taken = {*outcome.sources, *_sources(proxies.values()), *named}
+    terms = syntax.parse(right, table.dtypes, [c for c in table.dtypes if c not in taken])
+    checks.size(np.iinfo(int).max, len(terms))
+    factors = reader.factors(terms)
+    proxy_terms = _without_margins(proxy_terms, proxies, factors, right)
+    for role, others in (
+        ("covariates", factors),
+        ("surrogates", proxies),
+        ("sampling terms", strata),
+    ):
+        for factor in others.values():
+            if not outcome.sources.keys().isdisjoint(factor.sources):
+                raise checks.outcome_error(left, factor.name, role)
+
+    local = table.fetch([*taken, *_sources(strata.values())])
+    index, inside = local.index, vectors.subset_mask(subset, local.index)
+    y, rows = np.full(len(local), np.nan), local if inside.all() else local[inside]
+    if outcome.expression is not None:
+        outcome = outcome.learn(rows)[0]
+    y[inside] = cells.verdicts(outcome.series(rows))
+    design, used, gaps = covariate_design(table, terms, factors, inside, ~np.isnan(y), missing)
+    rows = local if used.all() else local[used]
+    names, values = _columns(proxy_terms, proxies, _with_flags(rows, proxies, factors))
+    labels = Labels(left, design, names, formula, True, True, len(y), int((~inside).sum()), gaps)
+    parts = table.partitions(design.sources or list(taken)).filter(used).transform(design.build)
+    vector = partial(vectors.single, index=index)
+    return Study.of(
+        labels,
+        Cohort(parts, Scaling.of(parts)),
+        y[used],
+        values,
+        sampling=None if sampling is None else _columns(review_terms, strata, rows),
+        sides={k: local[v] if isinstance(v, str) else vector(v, k) for k, v in sides.items()},
+        plain={name for name, factor in factors.items() if factor.expression is None},
+        index=index,
+        used=used,
+        frame=table.data,
+    )
+
+
+def _without_margins(
+    proxy_terms: list[Term],
+    proxies: Mapping[str, Factor],
+    factors: Mapping[str, Factor],
+    right: str,
+) -> list[Term]:
+    """Refuse a surrogate among the covariates; ``site`` in ``flag * site`` is merely dropped."""
+    covariates = {c: factor.name for factor in factors.values() for c in factor.sources}
+
+    def sources(term: Term) -> list[str]:
+        return _sources(proxies[s.name] for s in term)
+
+    kept = [t for t in proxy_terms if not all(c in covariates for c in sources(t))]
+    margins = {s for term in kept if len(term) > 1 for s in term}
+    for term in proxy_terms:
+        if term not in kept and not margins.issuperset(term):
+            name = syntax.term_name(term)
+            raise checks.surrogate_error(name, covariates.get(next(iter(sources(term)), ""), name))
+        if len(term) > 1 and syntax.has_dot(right) and not any(c in right for c in sources(term)):
+            raise ValueError(
+                f"'.' cannot tell which variable in {syntax.term_name(term)!r} is a covariate. "
+                f"Say so, as in 'y ~ . + {term[-1].name}' or 'y ~ . - {term[-1].name}'."
+            )
+    return kept
+
+
+def _with_flags(
+    rows: pd.DataFrame, proxies: Mapping[str, Factor], covariates: Mapping[str, Factor]
+) -> pd.DataFrame:
+    """The surrogates' columns, with any yes/no flag as 1 and 0."""
+    columns = {c: rows[c].array for c in _sources(proxies.values())}
+    for name, factor in proxies.items():
+        if factor.expression is None and name not in covariates:
+            (source,) = factor.sources
+            if (values := cells.flag(rows[source])) is not None:
+                columns[source] = values
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(rows)), copy=False)
+
+
+def _columns(
+    terms: list[Term], factors: Mapping[str, Factor], rows: pd.DataFrame
+) -> tuple[list[str], Array]:
+    """A side formula's names and columns, without the intercept and with NaN where missing."""
+    learnt = {name: factor.learn(rows) for name, factor in factors.items()}
+    design = coded([(), *dict.fromkeys(terms)], learnt, len(rows))
+    names = [name.replace("[T.True]", "") for name in design.names[1:]]
+    return names, blocks.dense(design.build(rows)).T[1:].copy()

@@ -1,0 +1,59 @@
+"""Checks on single-valued arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from copy import deepcopy
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from .wording import listing
+
+
+def number(value: Any, name: str, low: float, high: float, need: str) -> float:
+    """A real number strictly between the limits."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not low < float(value) < high:
+        raise ValueError(f"{name} must be {need}, not {value!r}.")
+    return float(value)
+
+
+def fraction(value: Any, name: str) -> float:
+    return number(value, name, 0, 1, "between 0 and 1")
+
+
+def count(value: Any, name: str, low: int, high: int, limit: str) -> int:
+    need = f"a whole number from {low:,} to {high:,} ({limit})"
+    if number(value, name, low - 1, high + 1, need) % 1:
+        raise ValueError(f"{name} must be {need}, not {value!r}.")
+    return int(value)
+
+
+def choice(value: Any, name: str, allowed: Sequence[str]) -> str:
+    if value not in allowed:
+        raise ValueError(f"{name} must be one of {listing(allowed)}, not {value!r}.")
+    return str(value)
+
+
+def accuracy(sensitivity: Any, specificity: Any) -> tuple[float, float]:
+    need, above_one = "above 0 and at most 1, such as 0.85", np.nextafter(1, 2)
+    sens = number(sensitivity, "sensitivity", 0, above_one, need)
+    spec = number(specificity, "specificity", 0, above_one, need)
+    if sens + spec <= 1 + 1e-9:
+        raise ValueError(
+            f"sensitivity + specificity must exceed 1, but {sens:g} + {spec:g} describes a flag "
+            "that is no better than a coin."
+        )
+    return sens, spec
+
+
+def classifier(imputer: Any) -> Any:
+    """A private copy, so that the user's object is never fitted and later changes do not count."""
+    usable = all(hasattr(imputer, method) for method in ("fit", "predict_proba"))
+    if imputer is not None and (not usable or isinstance(imputer, type)):
+        raise TypeError(
+            "imputer must be a classifier instance with fit and predict_proba, such as "
+            f"RandomForestClassifier(), not {imputer!r:.60}."
+        )
+    return deepcopy(imputer)

@@ -1,0 +1,104 @@
+"""A formula's text as terms. Only its compound parts go to patsy, which overflows at 500 terms."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import patsy
+
+from .._typing import Array
+from .wording import unknown
+
+QUOTED = re.compile(r"""Q\(\s*(['"])([^'"]*)\1\s*\)""")
+TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[-+~()\[\]{}]""")
+
+
+@dataclass(frozen=True)
+class Symbol:
+    """A factor: a column of the data if ``bare``, else Python code."""
+
+    text: str
+    bare: bool
+    name: str = field(compare=False)
+
+
+Term = tuple[Symbol, ...]
+
+
+def _split(text: str, operators: str) -> Iterator[tuple[str, str]]:
+    """Cut at the operators outside brackets and quotes, giving (operator, what follows it)."""
+    depth, start, operator = 0, 0, ""
+    for token in TOKEN.finditer(text):
+        depth += (token[0] in "([{") - (token[0] in ")]}")
+        if depth == 0 and token[0] in operators:
+            yield operator, text[start : token.start()].strip()
+            start, operator = token.end(), token[0]
+    yield operator, text[start:].strip()
+
+
+def symbol(code: str, columns: Collection[str]) -> Symbol:
+    quoted = QUOTED.fullmatch(code)
+    column = quoted[2] if quoted else code
+    return Symbol(column, True, code) if column in columns else Symbol(code, False, code)
+
+
+def sides(formula: str) -> tuple[str, str]:
+    parts = [text for _, text in _split(formula, "~")] if isinstance(formula, str) else []
+    if len(parts) != 2 or not all(parts):
+        raise ValueError(f"The formula must read 'outcome ~ covariates', not {formula!r}.")
+    return parts[0], parts[1]
+
+
+def has_dot(text: str) -> bool:
+    return any(chunk == "." for _, chunk in _split(text, "+-"))
+
+
+def parse(text: str, columns: Collection[str], dot: Sequence[str] = ()) -> list[Term]:
+    """The terms of a right-hand side, in order; the intercept is the empty term."""
+    terms: dict[frozenset[Symbol], Term] = {frozenset(): ()}
+    for sign, chunk in _split(text, "+-"):
+        adding, found = sign != "-", list[Term]()
+        if chunk in ("0", "1"):
+            adding, found = adding == (chunk == "1"), [()]
+        elif chunk == ".":
+            found = [(Symbol(c, True, c),) for c in dot]
+        elif (single := symbol(chunk, columns)).bare:
+            found = [(single,)]
+        elif chunk:
+            found = _compound(chunk, columns)
+            if not adding and chunk.isidentifier() and frozenset([single]) not in terms:
+                raise unknown(chunk, "a column of the data", columns)
+            if () in found:
+                found.remove(())
+            elif adding:
+                terms.pop(frozenset(), None)
+        for term in found:
+            if adding:
+                terms.setdefault(frozenset(term), term)
+            else:
+                terms.pop(frozenset(term), None)
+    return list(terms.values())
+
+
+def _compound(chunk: str, columns: Collection[str]) -> list[Term]:
+    try:
+        terms = patsy.ModelDesc.from_formula(chunk).rhs_termlist
+    except RecursionError:
+        raise ValueError(
+            f"'{chunk[:40]}...' has too many terms inside one bracket. Split it into several."
+        ) from None
+    if any(factor.code == "." for term in terms for factor in term.factors):
+        raise ValueError(f"'.' must stand alone in a formula, not inside {chunk!r}.")
+    return [tuple(symbol(factor.code, columns) for factor in term.factors) for term in terms]
+
+
+def term_name(term: Term) -> str:
+    return ":".join(s.name for s in term) or "Intercept"
+
+
+def constraint_matrix(constraints: Any, names: list[str]) -> Array:
+    """The left side of linear constraints, given in any form that statsmodels takes."""
+    return patsy.DesignInfo(names).linear_constraint(constraints).coefs

@@ -1,0 +1,25 @@
+"""Phrases that error messages share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+
+
+def listing(values: Iterable[Any], most: int = 8) -> str:
+    plain = [v.item() if isinstance(v, np.generic) else v for v in values]
+    shown = [f"{v:g}" if isinstance(v, float) else repr(v) for v in plain[:most]]
+    return ", ".join(shown) + (f" and {len(plain) - most:,} more" if len(plain) > most else "")
+
+
+def unknown(name: Any, kind: str, choices: Iterable[Any]) -> ValueError:
+    """An error for a name that is not among the choices, with the likeliest one meant."""
+    folded = {str(c).strip().lower(): c for c in choices}
+    close = get_close_matches(str(name).strip().lower(), folded, n=1)
+    hint = f"Did you mean {folded[close[0]]!r}?" if close else ""
+    return ValueError(
+        f"{name!r} is not {kind}. {hint or f'Choose from {listing(folded.values())}.'}"
+    )

@@ -1,0 +1,148 @@
+"""The surrogate against the charts, overall or by group."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._estimation.accuracy import differential_error, flag_accuracy, score_accuracy
+from .._inputs import cells
+from .._inputs.study import Study
+from .._inputs.wording import unknown
+from .._typing import Array
+from . import coefficients
+from .printable import Printable
+from .report import Report
+from .table import Table
+
+FLAG_MEASURES = ["sensitivity", "specificity", "ppv", "npv", "prevalence"]
+SCORE_MEASURES = ["auc", "prevalence"]
+MAX_GROUPS = 100
+
+
+def measure(study: Study, column: int, alpha: float, among: Array | None = None) -> Array:
+    """Each measure's estimate and limits, on the rows where the surrogate is known."""
+    sample, values = study.sample, study.surrogates[column]
+    known = ~np.isnan(values) if among is None else among & ~np.isnan(values)
+    rows = slice(None) if known.all() else known
+    groups = None if sample.groups is None else sample.groups[rows]
+    accuracy = flag_accuracy if column in study.flags else score_accuracy
+    z = coefficients.critical(alpha)
+    return accuracy(values[rows], sample.y[rows], study.review.prob[rows], groups, z)
+
+
+def error_test(study: Study, column: int) -> tuple[float, str | None]:
+    sample, values = study.sample, study.surrogates[column]
+    if (name := study.labels.surrogates[column]) in sample.surrogates.names:
+        scores = sample.surrogates.scores[sample.surrogates.names.index(name)]
+        values = np.where(np.isnan(values), np.nan, scores)
+    pvalue, strongest = differential_error(sample, values, study.review.prob)
+    return pvalue, None if strongest is None else sample.names[strongest]
+
+
+def error_note(pvalue: float, term: str | None) -> list[str]:
+    if term is None:
+        return []
+    shown = "p < 0.001" if pvalue < 0.001 else f"p = {pvalue:.3f}"
+    lead = f", most clearly on {term}" if pvalue < 0.05 else ""
+    return [
+        f"Test that the surrogate's errors depend on the covariates: {shown}{lead}. The fit is "
+        "valid either way."
+    ]
+
+
+class SurrogateAccuracy(Printable):
+    """How well a surrogate matches the reviewed charts, weighted back to the cohort.
+
+    Returned by `SurrogateLogitResults.surrogate_accuracy`. Rows where the surrogate is missing
+    are left out.
+
+    Attributes
+    ----------
+    surrogate : str
+        The surrogate column described.
+    table : DataFrame or None
+        The 2 x 2 counts of reviewed charts, unweighted. None for a continuous surrogate.
+    differential_pvalue : float
+        Tests the null that, given the true outcome, no covariate predicts the surrogate.
+    differential_term : str or None
+        The covariate with the strongest evidence against that null.
+    """
+
+    def __init__(self, study: Study, surrogate: str | int | None, by: Any, alpha: float) -> None:
+        names, y = study.labels.surrogates, study.sample.y
+        if surrogate is not None and surrogate not in [*names, *range(len(names))]:
+            raise unknown(surrogate, "a surrogate column of the model", names)
+        column = names.index(surrogate) if isinstance(surrogate, str) else surrogate or 0
+        self.surrogate, self._outcome, self._alpha = names[column], study.labels.outcome, alpha
+        values, binary = study.surrogates[column], column in study.flags
+        self._reviewed = int((study.sample.reviewed & ~np.isnan(values)).sum())
+        self.differential_pvalue, self.differential_term = error_test(study, column)
+
+        def describe(among: Array | None) -> tuple[pd.DataFrame, pd.DataFrame]:
+            rows = study.sample.rows if among is None else study.sample.reviewed & among
+            counts = [
+                [np.sum((values[rows] == s) & (y[rows] == t)) for t in (1, 0)] for s in (1, 0)
+            ]
+            measures = FLAG_MEASURES if binary else SCORE_MEASURES
+            estimates = measure(study, column, alpha, among)
+            return (
+                pd.DataFrame(estimates, measures, ["estimate", "ci_lower", "ci_upper"]),
+                pd.DataFrame(counts, ["flagged", "not flagged"], ["cases", "non-cases"]),
+            )
+
+        if by is None:
+            self._frame, table = describe(None)
+        else:
+            name, groups = _groups(study.vector(by, "by"))
+            parts = zip(*map(describe, groups.values()), strict=True)
+            keys = pd.Index(list(groups), dtype=object)
+            self._frame, table = (pd.concat(p, keys=keys, names=[name, None]) for p in parts)
+        self.table = table if binary else None
+
+    def summary_frame(self) -> pd.DataFrame:
+        """Return the estimates and their limits.
+
+        Returns
+        -------
+        DataFrame
+            Columns ``estimate``, ``ci_lower`` and ``ci_upper``. The rows are ``sensitivity``,
+            ``specificity``, ``ppv``, ``npv`` and ``prevalence``, or ``auc`` and ``prevalence``,
+            under each group if there are groups. What a group's charts cannot estimate is NaN.
+        """
+        return self._frame.copy()
+
+    def summary(self) -> Report:
+        """Return the estimates and the 2 x 2 table as a printable summary."""
+        headings = ["estimate", *coefficients.limits(self._alpha)]
+        tables = [Table(self._frame.set_axis(headings, axis=1))]
+        if self.table is not None:
+            tables.append(Table(self.table, "Reviewed charts", dict.fromkeys(self.table, "count")))
+        facts = [
+            ("Surrogate", self.surrogate),
+            ("Outcome", self._outcome),
+            ("Reviewed", f"{self._reviewed:,}"),
+        ]
+        notes = ["Estimates are weighted by the review probabilities; counts are not."]
+        notes += error_note(self.differential_pvalue, self.differential_term)
+        return Report("Accuracy of the Surrogate", facts, tables, notes)
+
+
+def _groups(frame: pd.DataFrame) -> tuple[str, dict[Any, Array]]:
+    """A row mask for each value, or each combination of values, that occurs."""
+    groups: dict[tuple[Any, ...], Array] = {(): np.ones(len(frame), bool)}
+    for name, column in frame.items():
+        cells.check_spelling(column)
+        codes, values = cells.distinct(column)
+        if len(groups) * len(values) > MAX_GROUPS:
+            raise ValueError(
+                f"by={name!r} gives more than {MAX_GROUPS} groups. Band it first, with pd.cut."
+            )
+        levels = {v: codes == values.index(v) for v in cells.in_order(column, values)}
+        levels["(missing)"] = codes < 0
+        pairs = (((*key, v), a & b) for key, a in groups.items() for v, b in levels.items())
+        groups = {key: rows for key, rows in pairs if rows.any()}
+    named = {k[0] if len(k) == 1 else ", ".join(map(str, k)): rows for k, rows in groups.items()}
+    return ", ".join(frame.columns), named
