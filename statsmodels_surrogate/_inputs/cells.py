@@ -38,7 +38,7 @@ def distinct(column: pd.Series) -> tuple[Array, list[Any]]:
         codes, values = column.cat.codes.to_numpy(), column.cat.categories.tolist()
         used = np.bincount(codes + 1, minlength=len(values) + 1)[1:] > 0
     else:
-        codes, uniques = pd.factorize(column.array)
+        codes, uniques = pd.factorize(column)
         values, used = np.asarray(uniques, object).tolist(), np.ones(len(uniques), bool)
     used &= np.array([not isinstance(v, str) or bool(v.strip()) for v in values], bool)
     if used.all():
