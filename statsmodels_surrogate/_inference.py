@@ -12,7 +12,7 @@ from statsmodels.base.model import LikelihoodModelResults
 from statsmodels.stats.contrast import ContrastResults, MultiCompResult, WaldTestResults
 
 from ._inputs.study import Labels
-from ._inputs.syntax import constraint_matrix
+from ._inputs.syntax import constraints
 from ._reporting import coefficients, joint
 from ._typing import Array
 
@@ -44,11 +44,14 @@ class NormalInference(LikelihoodModelResults):
         self.df_model, self.df_resid = model.df_model, model.df_resid
 
     def _vector(self, values: Array) -> Any:
-        return pd.Series(values, self._labels.design.names) if self._labels.named else values.copy()
+        names = self._labels.design.names
+        return pd.Series(values, names, copy=True) if self._labels.named else values.copy()
 
     def _matrix(self, values: Array) -> Any:
         names = self._labels.design.names
-        return pd.DataFrame(values, names, names) if self._labels.named else values.copy()
+        return (
+            pd.DataFrame(values, names, names, copy=True) if self._labels.named else values.copy()
+        )
 
     @property
     def _plain(self) -> LikelihoodModelResults:
@@ -120,8 +123,13 @@ class NormalInference(LikelihoodModelResults):
         if use_f:
             self.f_test(r_matrix)
         if invcov is None:
-            matrix = constraint_matrix(r_matrix, self._labels.design.names)
-            invcov, rank = joint.inverse(self.cov_params(matrix, cov_p=cov_p))
+            matrix, right = constraints(r_matrix, self._labels.design.names)
+            cov = self.cov_params(matrix, cov_p=cov_p)
+            invcov, rank = joint.inverse(cov)
+            # A generalised inverse would quietly split the difference between x = 0 and x = 1.
+            gap = right - cov @ invcov @ right
+            if rank == 0 or (rank < len(right) and np.any(gap**2 > 1e-8 * np.diag(cov))):
+                raise ValueError("The constraints contradict each other, or constrain nothing.")
             df_constraints = df_constraints or rank
         return self._plain.wald_test(r_matrix, None, invcov, False, df_constraints, bool(scalar))
 

@@ -25,6 +25,7 @@ from ._inputs.expression import Expression
 from ._inputs.factor import Factor
 from ._inputs.study import Labels, Study
 from ._reporting.accuracy import MAX_GROUPS
+from ._typing import Array
 
 FORMAT = 1
 State = dict[str, Any]
@@ -43,9 +44,9 @@ def checked(state: State) -> State:
     return state
 
 
-def dump_labels(labels: Labels) -> State:
+def dump_labels(labels: Labels, with_rows: bool) -> State:
     factors = {
-        name: plain(f) | {"expression": f.expression and f.expression.dump()}
+        name: plain(f) | {"expression": f.expression and f.expression.dump(with_rows)}
         for name, f in labels.design.factors.items()
     }
     return plain(labels) | {"design": plain(labels.design) | {"factors": factors}}
@@ -66,15 +67,8 @@ def dump_study(study: Study) -> State | None:
     if is_dask(exog := sample.cohort.matrix()):
         return None
     # Columns with few values can be the groups of surrogate_accuracy; no others are kept.
-    groupings = {}
-    for name, column in () if study.frame is None else study.frame.items():
-        coded = name in study.labels.design.names  # these can be read back from the design
-        if not coded and column.iloc[: 5 * MAX_GROUPS].astype(str).nunique() <= MAX_GROUPS:
-            codes, values = cells.distinct(
-                column if column.dtype != object else column.map(_hashable)
-            )
-            if len(values) <= MAX_GROUPS:
-                groupings[name] = codes.astype(np.int8), values, cells.in_order(column, values)
+    columns, coded = () if study.frame is None else study.frame.items(), set(sample.names)
+    groupings = {name: g for name, c in columns if name not in coded and (g := _grouping(c))}
     return {
         "exog": (exog.data, exog.indices, exog.indptr) if sparse.issparse(exog) else exog,
         "scaling": plain(sample.cohort.scaling),
@@ -89,8 +83,15 @@ def dump_study(study: Study) -> State | None:
     }
 
 
-def _hashable(value: Any) -> Any:
-    return value if pd.api.types.is_scalar(value) else str(value)
+def _grouping(column: pd.Series) -> tuple[Array, list[Any], list[Any]] | None:
+    try:
+        for part in column.iloc[: 5 * MAX_GROUPS], column:  # most columns fail on their first rows
+            codes, values = cells.distinct(part)
+            if len(values) > MAX_GROUPS:
+                return None
+    except ValueError:  # cells that are lists
+        return None
+    return codes.astype(np.int8), values, cells.in_order(column, values)
 
 
 def load_study(state: State, labels: Labels) -> Study:

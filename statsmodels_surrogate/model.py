@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from statsmodels.base.model import LikelihoodModel
 
 from . import _saving
@@ -182,6 +183,8 @@ class SurrogateLogit(LikelihoodModel):
         return PseudoLikelihood(self._study.working)
 
     def _params(self, params: Any) -> Array:
+        if isinstance(params, pd.Series) and set(params.index) == set(self.exog_names):
+            params = params[self.exog_names]
         values = np.asarray(params, float)
         if values.shape != (len(self.exog_names),):
             raise ValueError(f"params must have {len(self.exog_names)} values, not {values.shape}.")
@@ -232,7 +235,8 @@ class SurrogateLogit(LikelihoodModel):
         if exog is None:
             parts = self._study.sample.cohort.parts
         else:
-            parts = arrays.new_rows(exog, self._labels, transform)
+            rows = arrays.labelled_rows(exog, self._labels)[0]
+            parts = arrays.new_rows(rows, self._labels, transform)
         eta = apply_rows(parts, lambda x: x @ coef, width=1)
         return link.expit(eta) if which == "mean" else eta
 
@@ -292,7 +296,8 @@ class SurrogateLogit(LikelihoodModel):
 
     def __getstate__(self) -> _saving.State:
         rows = self._rows and _saving.dump_study(self._rows)
-        return {"format": _saving.FORMAT, "labels": _saving.dump_labels(self._labels), "rows": rows}
+        labels = _saving.dump_labels(self._labels, with_rows=rows is not None)
+        return {"format": _saving.FORMAT, "labels": labels, "rows": rows}
 
     def __setstate__(self, state: _saving.State) -> None:
         state = _saving.checked(state)

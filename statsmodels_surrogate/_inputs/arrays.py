@@ -14,7 +14,7 @@ from .._cohort.cohort import Cohort
 from .._cohort.partitions import Partitions, in_memory, is_dask, partition
 from .._cohort.scaling import Scaling
 from .._typing import Array, Block
-from . import cells, checks, vectors
+from . import binary, cells, checks, vectors
 from .design import Design
 from .study import Labels, Study
 from .table import as_frame
@@ -68,6 +68,9 @@ def new_rows(exog: Any, labels: Labels, transform: bool) -> Partitions:
         if not by_formula:
             by_name = labels.columns_named or set(design.names) <= set(columns)
             design = Design.of_columns(design.names if by_name else columns)
+        for factor in design.factors.values():
+            if not factor.row_wise:
+                raise checks.other_rows_error(factor.name, "between the cohort and new rows")
         parts, width = matrix(exog, design), len(design.names)
     elif by_formula:
         raise ValueError(
@@ -98,10 +101,9 @@ def read(
     exog = exog[:, None] if exog.ndim == 1 else exog
     if exog.ndim != 2:
         raise ValueError(f"exog must be a matrix of covariates, not {exog.ndim}-dimensional.")
-    names = list(map(str, getattr(exog, "columns", ())))
-    if len(set(names)) < len(names):
-        repeated = next(name for name in names if names.count(name) > 1)
-        raise ValueError(f"exog has two columns named {repeated!r}. Rename or drop one.")
+    described = getattr(getattr(exog, "design_info", None), "column_names", ())  # by patsy
+    names = list(map(str, getattr(exog, "columns", described)))
+    checks.distinct_names(names, "exog")
     checks.size(np.iinfo(int).max if is_dask(exog) else exog.shape[0], exog.shape[1])
     parts = matrix(exog)
     n, p = int(sum(parts.sizes)), exog.shape[1]
@@ -112,25 +114,32 @@ def read(
         raise ValueError(f"endog has {len(index):,} rows, but exog has {n:,}.")
     outcome = vectors.single(endog, "endog", index, bool(labelled))
     outcome = outcome.rename("y") if outcome.name == "endog" else outcome
-    y, scaling = cells.verdicts(outcome), Scaling.of(parts)
+    y, scaling = binary.verdicts(outcome), Scaling.of(parts)
     has_names, names = bool(names), names or _default_names(scaling)
 
+    proxies = vectors.aligned(surrogate, "surrogate", index, bool(labelled))
+    checks.distinct_names(list(proxies.columns), "surrogate")
     used, counts = np.ones(n, bool), np.zeros(p, int)
     if not np.isfinite(scaling.sd).all():
         among = np.array([~np.isnan(y), np.isnan(y)])
         found = parts.map(_missing_cells, among)
         by_review = np.sum([c for _, c in found], axis=0)
-        checks.gaps(names, by_review, among, missing)
+        blank = vectors.blank_rows(proxies, proxies.columns, among[1])
+        varying = np.flatnonzero(scaling.sd != 0)  # the constant is there even on an empty line
+        checks.gaps([names[j] for j in varying], by_review[:, varying], among, missing, blank)
         used, counts = ~np.concatenate([rows for rows, _ in found]), by_review.sum(axis=0)
         checks.size(int(used.sum()), p)
         parts = parts.filter(used)
         scaling = Scaling.of(parts)
 
-    def rows(values: Any, argument: str) -> pd.DataFrame:
-        frame = vectors.aligned(values, argument, index, bool(labelled))
+    def rows(frame: pd.DataFrame) -> pd.DataFrame:
         return frame if used.all() else frame[used]
 
-    surrogates, values = _surrogates(rows(surrogate, "surrogate"))
+    surrogates, values = _surrogates(rows(proxies))
+    if sampling is not None:
+        sampling = vectors.strata(
+            rows(vectors.aligned(sampling, "sampling", index, bool(labelled)))
+        )
     gaps = {name: int(count) for name, count in zip(names, counts, strict=True) if count}
     labels = Labels(
         str(outcome.name), Design.of_columns(names), surrogates, None, named, has_names, n, 0, gaps
@@ -140,7 +149,7 @@ def read(
         Cohort(parts, scaling),
         y[used],
         values,
-        sampling=None if sampling is None else vectors.strata(rows(sampling, "sampling")),
+        sampling=sampling,
         sides={k: vectors.single(v, k, index, bool(labelled)) for k, v in sides.items()},
         plain=set(names),
         index=index,
@@ -165,17 +174,16 @@ def _default_names(scaling: Scaling) -> list[str]:
 def _surrogates(frame: pd.DataFrame) -> tuple[list[str], Array]:
     names, columns = list[str](), list[Array]()
     for name, column in frame.items():
-        values = cells.flag(column)
+        values = binary.flag(column)
         if values is None and (
             cells.is_numeric(column.dtype)
             or (cells.is_text(column.dtype) and cells.holds_numbers(column))
         ):
             values = cells.numbers(column)
         if values is None:
-            levels, dummies = vectors.strata(column.to_frame())
-            order = np.argsort(levels)[1:]
-            names.extend(levels[i] for i in order)
-            columns.extend(dummies[order])
+            levels, marks = vectors.dummies(column)
+            names += levels[1:]
+            columns += marks[1:]
         else:
             names.append(str(name))
             columns.append(values)

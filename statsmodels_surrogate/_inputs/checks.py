@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection
+from collections import Counter
 
 import numpy as np
 from scipy.linalg import lapack
@@ -11,13 +10,11 @@ from scipy.linalg import lapack
 from .._cohort.cohort import Cohort
 from .._estimation.sample import Sample
 from .._typing import Array
-from . import cells
-from .wording import listing
+from .wording import leave_out, listing
 
 MAX_COLUMNS = 10_000
 ROWS_PER_COLUMN = 5
 MIN_REVIEWS, MIN_OF_EACH, MIN_CLUSTERS = 20, 5, 20
-ID_NAME = re.compile(r"(^|[\W_])(?i:id|mrn|seqn|key|identifier|patid|subjid)$|[a-z](Id|ID)$")
 
 
 def size(rows: int, columns: int, cause: str = "") -> None:
@@ -35,18 +32,33 @@ def size(rows: int, columns: int, cause: str = "") -> None:
         )
 
 
-def gaps(names: list[str], counts: Array, among: Array, missing: str) -> None:
-    """``counts`` holds each variable's missing cells among the reviewed rows, then the rest."""
+def distinct_names(names: list[str], owner: str) -> None:
+    for name, count in Counter(names).most_common(1):
+        if count > 1:
+            raise ValueError(f"{owner} has two columns named {name!r}. Rename or drop one.")
+
+
+def gaps(names: list[str], counts: Array, among: Array, missing: str, blank: int = 0) -> None:
+    """``counts`` holds each variable's missing cells among the reviewed rows, then the rest.
+
+    ``blank`` rows have no outcome and no surrogate. If they have no covariate either, they are the
+    empty lines of a spreadsheet rather than a cohort that is being lost.
+    """
     totals = among.sum(axis=1, keepdims=True)
-    on_charts, elsewhere = 1 - counts / np.maximum(totals, 1)
     for j in np.flatnonzero(counts.sum(axis=0) == totals.sum())[:1]:
         raise ValueError(f"{names[j]!r} is missing on every row. Leave it out of the model.")
-    charts_only = (elsewhere < 0.2) & (on_charts > 4 * elsewhere) & totals.all()
-    if only := [names[j] for j in np.flatnonzero(charts_only)]:
-        raise ValueError(
-            f"{listing(only)} is known almost only on reviewed rows, so using it as a covariate "
-            f"would discard the cohort. Leave it out ('y ~ . - {only[0]}')."
-        )
+    empty = np.array([[0], [min(blank, counts[1].min())]])
+    lost = counts - empty
+    on_charts, elsewhere = 1 - lost / np.maximum(totals - empty, 1)
+    for where, whom, lopsided in (
+        ("reviewed", "cohort", (elsewhere < 0.2) & (on_charts > 4 * elsewhere) & (lost[1] >= 20)),
+        ("unreviewed", "reviews", (on_charts == 0) & (elsewhere > 0.5) & (lost[0] >= 20)),
+    ):
+        if totals.all() and (only := [names[j] for j in np.flatnonzero(lopsided)]):
+            raise ValueError(
+                f"{listing(only)} is known almost only on {where} rows, so using it as a covariate "
+                f"would discard the {whom}. Leave it out ({leave_out(only[0])})."
+            )
     if missing == "raise" and counts.any():
         raise ValueError(
             f"Values are missing in {listing(names[j] for j in np.flatnonzero(counts.any(axis=0)))}"
@@ -60,33 +72,6 @@ def finite(names: list[str], ok: Array | np.bool_) -> None:
             f"{listing(names[j] for j in np.flatnonzero(~ok))} holds infinite values. Correct them "
             "or set them to NaN; for the logarithm of a count, use np.log1p."
         )
-
-
-def identifier_error(name: str) -> ValueError:
-    return ValueError(
-        f"{name!r} looks like an identifier, not a covariate: nearly every row has its own value. "
-        f"Leave it out ('y ~ . - {name}'), or pass it as groups= if it marks a patient's rows. If "
-        f"it really is an amount, write I({name}) or change its units."
-    )
-
-
-def identifiers(cohort: Cohort, names: list[str], plain: Collection[str]) -> None:
-    """Refuse row numbers, record numbers and dates written as 20240131, among ``plain`` columns."""
-    scaling, n = cohort.scaling, cohort.n
-    for j in np.flatnonzero((scaling.sd > 5) & ~scaling.flat).tolist():
-        named, dated = ID_NAME.search(names[j]), 1.9e7 < scaling.mean[j] < 2.1e7
-        if names[j] not in plain or not (named or dated or scaling.sd[j] > n / 4):
-            continue
-        values = cohort.raw_column(j)
-        if np.any(values != (whole := values.round())):
-            continue
-        if dated and np.all((whole % 100 <= 31) & (whole % 10_000 < 1300)):
-            raise cells.date_error(names[j])
-        count = len(np.unique(whole))
-        # Amounts would repeat by chance; record numbers tend to have the same number of digits.
-        unlikely = n * n > 70 * scaling.sd[j] or 1e5 <= whole.min() > whole.max() / 10
-        if (named and count > 50) or (count == n >= 100 and unlikely):
-            raise identifier_error(names[j])
 
 
 def rank(cohort: Cohort, names: list[str]) -> None:
@@ -150,6 +135,13 @@ def surrogate_error(surrogate: str, covariate: str) -> ValueError:
 def outcome_error(outcome: str, column: str, role: str = "covariates") -> ValueError:
     return ValueError(
         f"The outcome {outcome!r} is also among the {role}, as {column!r}. Leave it out of them."
+    )
+
+
+def other_rows_error(term: str, where: str) -> ValueError:
+    return ValueError(
+        f"{term!r} depends on other rows, so it would differ {where}. Use center(), standardize() "
+        "or fixed cut points, or compute the column first."
     )
 
 

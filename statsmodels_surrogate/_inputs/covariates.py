@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,11 +12,13 @@ import pandas as pd
 
 from .._cohort.partitions import is_dask
 from .._typing import Array
-from . import checks
+from . import checks, identifiers
 from .design import Design, least_width
 from .factor import Factor
 from .syntax import Term
 from .table import Table, missing_cells
+
+PROBE = 1000  # rows on which a term is tried for dependence on other rows
 
 #: A factor, its contrast, and the rows on which it has no value.
 Learnt = tuple[Factor, Any, Array | None]
@@ -27,17 +30,17 @@ def covariate_design(
     factors: Mapping[str, Factor],
     inside: Array,
     reviewed: Array,
+    blank: int,
     missing: str,
 ) -> tuple[Design, Array, dict[str, int]]:
     """The design, the rows it applies to, and the number of missing cells by variable."""
-    required = (f for f in factors.values() if not (f.expression and f.expression.handles_missing))
-    names = list({column: None for factor in required for column in factor.sources})
+    names = list({column: None for factor in factors.values() for column in factor.required})
     among, used = np.array([inside & reviewed, inside & ~reviewed]), inside.copy()
     counts: dict[str, int] = {}
     if names:
         found = table.partitions(names).map(partial(missing_cells, columns=names), among)
         by_review = np.sum([c for _, c in found], axis=0)
-        checks.gaps(names, by_review, among, missing)
+        checks.gaps(names, by_review, among, missing, blank)
         used &= ~np.concatenate([rows for rows, _ in found])
         counts = {n: int(c) for n, c in zip(names, by_review.sum(axis=0), strict=True) if c}
     while True:
@@ -48,7 +51,7 @@ def covariate_design(
         if not gaps:
             return coded(terms, learnt, int(used.sum())), used, counts
         by_review = np.array([[(m[used] & rows).sum() for rows in gaps.values()] for m in among])
-        checks.gaps(list(gaps), by_review, among[:, used], missing)
+        checks.gaps(list(gaps), by_review, among[:, used], missing, blank)
         counts |= {name: counts.get(name, 0) + int(rows.sum()) for name, rows in gaps.items()}
         used[used] = ~np.any(list(gaps.values()), axis=0)
 
@@ -64,21 +67,24 @@ def _learn(table: Table, factors: Mapping[str, Factor], used: Array) -> dict[str
     todo = [f for f in factors.values() if f.expression or not all(f.sources.values())]
     frames = table.batches([list(f.sources) for f in todo], used)
     for factor, frame in zip(todo, frames, strict=True):
-        learnt[factor.name] = factor.learn(frame)
-        if factor.expression and is_dask(table.data):
-            _check_row_wise(learnt[factor.name][0], frame)
+        factor, contrast, gaps = factor.learn(frame)
+        in_parts = is_dask(table.data)
+        if factor.expression and not _row_wise(factor, frame if in_parts else frame.iloc[:PROBE]):
+            if in_parts:
+                raise checks.other_rows_error(factor.name, "between the partitions of a Dask frame")
+            factor = replace(factor, row_wise=False)
+        learnt[factor.name] = factor, contrast, gaps
     return learnt
 
 
-def _check_row_wise(factor: Factor, frame: pd.DataFrame) -> None:
-    """Partitions are evaluated apart, so a row's value must not depend on the other rows."""
+def _row_wise(factor: Factor, frame: pd.DataFrame) -> bool:
+    """Whether half of the rows get the same values without the other half."""
     half = len(frame) // 2
-    whole = factor.values(frame)[..., half:]
-    if not np.allclose(factor.values(frame.iloc[half:]), whole, 1e-12, 1e-12, equal_nan=True):
-        raise ValueError(
-            f"{factor.name!r} depends on other rows, so it would differ between the partitions of "
-            "a Dask frame. Use center() or standardize(), or compute the column first."
-        )
+    try:
+        alone, together = factor.values(frame.iloc[half:]), factor.values(frame)[..., half:]
+    except ValueError:  # such as levels of pd.qcut that the whole cohort does not have
+        return False
+    return bool(np.allclose(alone, together, 1e-12, 1e-12, equal_nan=True))
 
 
 def coded(terms: list[Term], learnt: Mapping[str, Learnt], rows: int) -> Design:
@@ -86,8 +92,7 @@ def coded(terms: list[Term], learnt: Mapping[str, Learnt], rows: int) -> Design:
     factors = {name: factor for name, (factor, _, _) in learnt.items()}
     names = [tuple(s.name for s in term) for term in terms]
     for name, factor in factors.items():
-        if factor.levels is not None and len(factor.levels) > max(20, rows / 5):
-            raise checks.identifier_error(name)
+        identifiers.check_levels(name, len(factor.levels or ()), rows)
         if factor.levels is not None and len(factor.levels) < 2:
             raise ValueError(f"{name!r} has one level or none on the rows used. Leave it out.")
     widths = [least_width(term, factors) for term in names]
@@ -98,4 +103,5 @@ def coded(terms: list[Term], learnt: Mapping[str, Learnt], rows: int) -> Design:
         names, factors, {name: contrast for name, (_, contrast, _) in learnt.items()}
     )
     checks.size(rows, len(design.names), cause)
+    checks.distinct_names(design.names, "The model")
     return design

@@ -15,6 +15,7 @@ import patsy
 
 from .._cohort import blocks
 from .._typing import Array, Block
+from . import checks
 from .factor import Factor
 from .wording import unknown
 
@@ -68,14 +69,16 @@ class Design:
 
     def build(self, frame: pd.DataFrame) -> Block:
         """The matrix, with NaN in rows that lack a value. Sparse columns keep it sparse."""
-        dtypes = dict(frame.dtypes)
-        for column in (sources := self.sources):
+        dtypes, sources = dict(zip(frame.columns, frame.dtypes, strict=True)), self.sources
+        for column in sources:
             if column not in dtypes:
                 raise unknown(column, "in the data, and the model needs it", dtypes)
+        if not frame.columns.is_unique:
+            checks.distinct_names(list(frame.columns[frame.columns.isin(sources)]), "The data")
         as_sparse = any(isinstance(dtypes[c], pd.SparseDtype) for c in sources)
-        return blocks.assemble(
-            self._columns(frame, dtypes), (len(frame), len(self.names)), as_sparse
-        )
+        shape = len(frame), len(self.names)
+        with np.errstate(invalid="ignore"):  # infinity times a dummy's 0 is reported by column
+            return blocks.assemble(self._columns(frame, dtypes), shape, as_sparse)
 
     def _columns(self, frame: pd.DataFrame, dtypes: Mapping[str, Any]) -> Iterator[Any]:
         values = lru_cache(8)(lambda name: self.factors[name].values(frame))

@@ -7,7 +7,7 @@ import builtins
 import pkgutil
 import sys
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import patsy.builtins
 
+from . import rewriting
 from .wording import unknown
 
 
@@ -27,7 +28,6 @@ class Coded(NamedTuple):
 
 
 BUILTINS = {name: getattr(patsy.builtins, name) for name in patsy.builtins.__all__} | {"C": Coded}
-HANDLES_MISSING = {"fillna", "isna", "isnull", "notna", "notnull", "isnan", "nan_to_num"}
 
 
 def capture(eval_env: Any) -> Mapping[str, Any]:
@@ -37,59 +37,9 @@ def capture(eval_env: Any) -> Mapping[str, Any]:
     return patsy.EvalEnvironment.capture(eval_env, reference=2).namespace
 
 
-class _Columns(ast.NodeTransformer):
-    """Rewrite each use of a column as a lookup, so that a column named C leaves C() alone."""
-
-    def __init__(self, columns: Collection[str]) -> None:
-        self.columns = columns
-        self.sources: dict[str, None] = {}
-        self.others: dict[str, None] = {}
-        self.bound: set[str] = set()
-        self.categorical: set[str] = set()
-        self.words: set[str] = set()
-        self.textual = False
-
-    def _lookup(self, column: str) -> ast.AST:
-        self.sources[column] = None
-        return ast.Subscript(ast.Name("_data", ast.Load()), ast.Constant(column), ast.Load())
-
-    def visit_Name(self, node: ast.Name) -> ast.AST:
-        if isinstance(node.ctx, ast.Store):
-            self.bound.add(node.id)
-        elif node.id in self.columns:
-            return self._lookup(node.id)
-        self.others[node.id] = None
-        return node
-
-    def visit_arg(self, node: ast.arg) -> ast.AST:
-        self.bound.add(node.arg)
-        return node
-
-    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        self.words.add(node.attr)
-        return self.generic_visit(node)
-
-    def visit_Constant(self, node: ast.Constant) -> ast.AST:
-        self.textual |= isinstance(node.value, str)
-        return node
-
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        if not isinstance(function := node.func, ast.Name):
-            return self.generic_visit(node)
-        if function.id == "Q" and node.args and isinstance(node.args[0], ast.Constant):
-            if (column := str(node.args[0].value)) not in self.columns:
-                raise unknown(column, "a column of the data", self.columns)
-            return self._lookup(column)
-        self.others[function.id], node.func = None, ast.Constant(None)
-        self.generic_visit(node)
-        node.func = function
-        self.textual |= function.id == "C" and isinstance(node.args[0], ast.Subscript)
-        return node
-
-
 @dataclass(frozen=True)
 class _Reference:
-    """A module or function of a saved formula, imported only when it is needed."""
+    """A module, function or table of a saved formula, imported only when it is needed."""
 
     path: str
 
@@ -98,7 +48,7 @@ class _Reference:
             return pkgutil.resolve_name(self.path)
         except (ImportError, AttributeError, ValueError):
             raise ValueError(
-                f"The formula calls {self.path}, which is not defined in this process. Define or "
+                f"The formula uses {self.path}, which is not defined in this process. Define or "
                 "install it under that name before predicting."
             ) from None
 
@@ -109,34 +59,38 @@ class Expression:
     code: str
     sources: list[str]
     scope: dict[str, Any]
-    textual: bool  # compares or codes text, so that digits must stay text
-    cleans_text: bool
-    handles_missing: bool
+    textual: list[str]  # sources that meet text, so that their digits must stay text
+    cleaned: list[str]  # sources whose spelling the code tidies itself
+    optional: list[str]  # sources whose gaps the code fills or tests for
+    personal: bool = False  # reads an identifier, so any table in scope is about patients
     transforms: list[Any] | None = None  # patsy's stateful ones, in the order of their calls
+    statistics: dict[int, Any] = field(default_factory=dict)  # such as x.mean(), as first found
 
     @classmethod
     def of(cls, text: str, columns: Collection[str], env: Mapping[str, Any]) -> Expression:
-        try:
-            tree = (found := _Columns(columns)).visit(ast.parse(text, mode="eval"))
-        except (SyntaxError, IndexError):
-            raise ValueError(
-                f"Cannot read {text!r} in the formula. Write a column whose name is not a Python "
-                'name as Q("name").'
-            ) from None
-        scope = {}
-        for name in found.others:
-            if name in BUILTINS and not (name != "C" and callable(env.get(name))):
+        tree, scope = rewriting.rewrite(text, columns), {}
+        for name in rewriting.free_names(tree):
+            if name in BUILTINS and name != text and not (name != "C" and callable(env.get(name))):
                 continue
             if name in env:
                 scope[name] = env[name]
             elif name == "np":
                 scope[name] = np
-            elif name not in found.bound and (name == text or not hasattr(builtins, name)):
+            elif name == text or not hasattr(builtins, name):
                 raise unknown(name, "a column of the data", columns)
-        cleans = not found.words.isdisjoint({"str", "map", "replace", "apply"})
-        handles = not found.words.isdisjoint(HANDLES_MISSING)
-        code, textual = ast.unparse(tree), found.textual or cleans
-        return cls(text, code, list(found.sources), scope, textual, cleans, handles)
+        return cls(
+            text,
+            ast.unparse(tree),
+            rewriting.sources(tree),
+            scope,
+            rewriting.meeting_text(tree, scope),
+            rewriting.passed_to(tree, rewriting.CLEANERS),
+            rewriting.passed_to(tree, rewriting.GAP_HANDLERS),
+        )
+
+    @property
+    def is_coded(self) -> bool:
+        return self.code.startswith("C(")
 
     def __call__(self, data: Mapping[str, Any]) -> Any:
         """Evaluate. The first call is the one from which splines and centring learn."""
@@ -150,7 +104,13 @@ class Expression:
             transform.memorize_finish()
             return transform.transform(*args, **kwargs)
 
-        names = BUILTINS | {"_data": data}
+        def statistic(key: int, value: Any) -> Any:
+            if learning and isinstance(value, int | float | np.number):
+                statistics[key] = np.asarray(value).item()
+            return statistics.get(key, value)
+
+        statistics = {} if learning else self.statistics
+        names = BUILTINS | {rewriting.DATA: data, rewriting.STATISTIC: statistic}
         names |= {k: v.resolve() if isinstance(v, _Reference) else v for k, v in self.scope.items()}
         for name, value in names.items():
             if isinstance(value, FunctionType) and hasattr(value, "__patsy_stateful_transform__"):
@@ -159,18 +119,23 @@ class Expression:
             with np.errstate(all="ignore"):  # NaN and infinity are reported by column
                 result = eval(self.code, names)
         except Exception as error:
-            text = [c for c in self.sources if data[c].dtype.kind == "O" and not self.textual]
-            hint = f" {text[0]!r} holds text: convert it with pd.to_numeric." if text else ""
+            text = [c for c in self.sources if data[c].dtype.kind == "O"]
+            text = [c for c in text if c not in self.cleaned and isinstance(error, TypeError)]
+            hint = f" {text[0]!r} holds text: for numbers, use pd.to_numeric." if text else ""
             raise ValueError(f"Cannot evaluate {self.name!r}: {error}.{hint}") from error
         if learning:
-            self.transforms = transforms
+            self.transforms, self.statistics = transforms, statistics
         return result
 
-    def dump(self) -> dict[str, Any]:
-        """Plain values only: patsy's transforms refuse to be pickled."""
-        state: dict[str, Any] = vars(self) | {"scope": {}, "references": {}}
-        for name, value in self.scope.items():
-            path = _path(value)
+    def dump(self, with_rows: bool = True) -> dict[str, Any]:
+        """Plain values only: patsy's transforms and contrasts refuse to be pickled."""
+        tree = rewriting.without_coding(self.code)
+        state: dict[str, Any] = vars(self) | {"code": ast.unparse(tree)}
+        state["scope"], state["references"] = {}, {}
+        for name in filter(self.scope.__contains__, rewriting.free_names(tree)):
+            path = _path(value := self.scope[name])
+            if self.personal and not with_rows and isinstance(value, Collection):
+                path = f"__main__:{name}"
             state["references" if path else "scope"][name] = path or value
         state["transforms"] = [(_path(type(t)), dict(vars(t))) for t in self.transforms or ()]
         return state
@@ -187,7 +152,9 @@ class Expression:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For Dask's workers, which get the user's functions by value."""
-        return Expression.load, (self.dump() | {"scope": self.scope, "references": {}},)
+        state = self.dump()
+        scope = {name: self.scope[name] for name in state["scope"] | state["references"]}
+        return Expression.load, (state | {"scope": scope, "references": {}},)
 
 
 def _path(value: Any) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._typing import Array
-from . import cells
+from . import cells, checks, identifiers
 from .expression import Coded, Expression
 from .wording import listing
 
@@ -21,6 +22,12 @@ class Factor:
     expression: Expression | None = None
     levels: list[Any] | None = None
     width: int = 1
+    row_wise: bool = True  # false if a row's value depends on other rows, as a rank does
+
+    @property
+    def required(self) -> list[str]:
+        """The sources without which a row has no value."""
+        return [c for c in self.sources if not (self.expression and c in self.expression.optional)]
 
     def raw(self, frame: pd.DataFrame) -> tuple[Coded, Array | None]:
         """The factor on the rows where its sources are known, and those rows if not all."""
@@ -29,15 +36,17 @@ class Factor:
             column = frame[source]
             return Coded(cells.numbers(column) if as_number else column), None
         known, data = np.ones(len(frame), bool), {c: frame[c] for c in self.sources}
-        if not self.expression.handles_missing:
-            # Otherwise I(x > 0) would call a missing x false, and one NaN would spoil a spline.
-            for column in data.values():
-                known &= ~cells.missing(column)
+        # Otherwise I(x > 0) would call a missing x false, and one NaN would spoil a spline.
+        for source in self.required:
+            known &= ~cells.missing(data[source])
         if not known.any():
             return Coded(np.zeros((0, self.width))), known
         rows = None if known.all() else known
         data = {c: v if rows is None else v[rows] for c, v in data.items()}
-        result = self.expression({c: cells.plain(v, self.sources[c]) for c, v in data.items()})
+        data = {c: cells.plain(v, self.sources[c]) for c, v in data.items()}
+        if "**" in self.expression.code and not self.expression.is_coded:  # integers would overflow
+            data = {c: v.astype(float) if v.dtype.kind == "i" else v for c, v in data.items()}
+        result = self.expression(data)
         result = result if isinstance(result, Coded) else Coded(result)
         if np.shape(result.data)[:1] != (known.sum(),):
             raise ValueError(
@@ -85,16 +94,23 @@ class Factor:
         """Settle the types, levels and width. Also gives the contrast, and the rows it misses."""
         factor = replace(self, sources={c: self._means_numbers(frame[c]) for c in self.sources})
         if self.expression is not None:
-            factor = replace(factor, expression=replace(self.expression, transforms=None))
+            looks_up = any(isinstance(v, Collection) for v in self.expression.scope.values())
+            personal = looks_up and any(identifiers.is_personal(frame[c]) for c in self.sources)
+            expression = replace(self.expression, personal=personal, transforms=None)
+            factor = replace(factor, expression=expression)
+            for source in factor.required:  # center() would turn one infinity into NaN everywhere
+                if frame[source].dtype.kind == "f":
+                    checks.finite([source], ~np.isinf(cells.numbers(frame[source])).any())
         result, known = factor.raw(frame)
-        if np.ndim(result.data) == 2:
+        coded = self.expression is not None and self.expression.is_coded
+        if np.ndim(result.data) == 2 and not coded:
             factor = replace(factor, width=result.data.shape[1])
         elif (column := _series(result.data, self.name)).dtype.kind in "Mm":
             raise cells.date_error(self.name)
-        elif self.name.startswith("C(") or not cells.is_numeric(column.infer_objects().dtype):
+        elif coded or not cells.is_numeric(column.infer_objects().dtype):
             factor = replace(factor, levels=_levels(column, result.levels))
         values = factor._encode(result, known)
-        gaps = np.isnan(values.sum(axis=0)) if factor.levels is None else values < 0
+        gaps = np.asarray(np.isnan(values).any(axis=0) if factor.levels is None else values < 0)
         return factor, result.contrast, gaps if gaps.any() else None
 
     def _means_numbers(self, column: pd.Series) -> bool:
@@ -102,9 +118,11 @@ class Factor:
             numeric = cells.is_text(column.dtype) and cells.holds_numbers(column)
             numeric = numeric or cells.is_numeric(column.dtype)
         else:
-            numeric = not self.expression.textual and cells.all_numbers(column)
-        if not numeric and not (self.expression and self.expression.cleans_text):
+            numeric = column.name not in self.expression.textual and cells.all_numbers(column)
+        if not numeric and not (self.expression and column.name in self.expression.cleaned):
             cells.check_spelling(column)
+            if self.expression and column.name in self.expression.textual:
+                cells.check_padding(column)
         return numeric
 
 
@@ -118,7 +136,11 @@ def _levels(column: pd.Series, declared: Any) -> list[Any]:
     """The levels that occur, in patsy's order, as plain values."""
     found = cells.distinct(column)[1]
     if declared is not None:
-        return [level for level in declared if level in found]
+        return [_builtin(level) for level in declared if level in found]
     if found and all(isinstance(v, bool | np.bool_) for v in found):
         return [False, True]
-    return cells.in_order(column, found)
+    return list(map(_builtin, cells.in_order(column, found)))
+
+
+def _builtin(level: Any) -> Any:
+    return level.item() if isinstance(level, np.generic) else level

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
@@ -14,7 +15,7 @@ from .._cohort.cohort import Cohort
 from .._cohort.partitions import is_dask
 from .._cohort.scaling import Scaling
 from .._typing import Array
-from . import cells, checks, syntax, vectors
+from . import binary, cells, checks, syntax, vectors
 from .covariates import coded, covariate_design
 from .expression import Expression
 from .factor import Factor
@@ -38,11 +39,14 @@ class _Reader:
         if not is_dask(data := self.table.data):
             # A vector from the caller's scope becomes a column: it is then aligned, and not saved.
             for name, value in expression.scope.items():
-                if isinstance(value, np.ndarray | pd.Series | list) and len(value) == len(data):
+                kinds = np.ndarray, pd.Series, pd.DataFrame, pd.Categorical, pd.Index, list, tuple
+                if isinstance(value, kinds) and len(value) == len(data):
+                    if np.ndim(value) > 1:
+                        raise _outside_error(symbol)
                     self.table.add(name, vectors.single(value, name, data.index))
                     return self.factor(symbol)
-                if isinstance(value, pd.DataFrame) and len(value) == len(data):
-                    raise ValueError(f"Write {symbol.text!r} with column names, not with {name}.")
+        if not expression.sources:
+            raise _outside_error(symbol)
         return Factor(symbol.name, dict.fromkeys(expression.sources, False), expression)
 
     def factors(self, terms: Iterable[Term]) -> dict[str, Factor]:
@@ -59,6 +63,13 @@ class _Reader:
         if text in self.table.dtypes:
             return [(Symbol(text, True, text),)]
         return [term for term in syntax.parse(text.lstrip("~ "), self.table.dtypes) if term]
+
+
+def _outside_error(symbol: Symbol) -> ValueError:
+    return ValueError(
+        f"{symbol.text!r} is not made of the data's columns, so its rows cannot be matched with "
+        "theirs. Put the variables that it uses into the data, and write it with their names."
+    )
 
 
 def _sources(factors: Iterable[Factor]) -> list[str]:
@@ -82,6 +93,8 @@ def read(
     review_terms = [] if sampling is None else reader.side(sampling, "sampling")
     proxies, strata = reader.factors(proxy_terms), reader.factors(review_terms)
     named = [v for v in sides.values() if isinstance(v, str)]
+    given = (getattr(v, "name", None) for v in sides.values())  # data["p"] is the column p
+    named += [name for name in given if isinstance(name, str) and name in table.dtypes]
     taken = {*outcome.sources, *_sources(proxies.values()), *named}
     terms = syntax.parse(right, table.dtypes, [c for c in table.dtypes if c not in taken])
     checks.size(np.iinfo(int).max, len(terms))
@@ -92,19 +105,25 @@ def read(
         ("surrogates", proxies),
         ("sampling terms", strata),
     ):
-        for factor in others.values():
-            if not outcome.sources.keys().isdisjoint(factor.sources):
-                raise checks.outcome_error(left, factor.name, role)
+        # Part of a derived outcome, such as the height in a BMI, is a fair covariate.
+        if set(outcome.sources) <= set(_sources(others.values())):
+            culprit = next(f for f in others.values() if f.sources.keys() & outcome.sources)
+            raise checks.outcome_error(left, culprit.name, role)
 
-    local = table.fetch([*taken, *_sources(strata.values())])
+    local = table.fetch(needed := list({*taken, *_sources(strata.values())}))[needed]
     index, inside = local.index, vectors.subset_mask(subset, local.index)
     y, rows = np.full(len(local), np.nan), local if inside.all() else local[inside]
     if outcome.expression is not None:
         outcome = outcome.learn(rows)[0]
-    y[inside] = cells.verdicts(outcome.series(rows))
-    design, used, gaps = covariate_design(table, terms, factors, inside, ~np.isnan(y), missing)
-    rows = local if used.all() else local[used]
-    names, values = _columns(proxy_terms, proxies, _with_flags(rows, proxies, factors))
+    y[inside] = binary.verdicts(outcome.series(rows))
+    unreviewed = np.isnan(y)
+    blank = vectors.blank_rows(local, _sources(proxies.values()), inside & unreviewed)
+    design, used, gaps = covariate_design(
+        table, terms, factors, inside, ~unreviewed, blank, missing
+    )
+    rows, flags = _with_flags(local if used.all() else local[used], proxies, factors)
+    names, values = _columns(proxy_terms, proxies | flags, rows)
+    strata = {name: flags.get(name, factor) for name, factor in strata.items()}
     labels = Labels(left, design, names, formula, True, True, len(y), int((~inside).sum()), gaps)
     parts = table.partitions(design.sources or list(taken)).filter(used).transform(design.build)
     vector = partial(vectors.single, index=index)
@@ -140,7 +159,8 @@ def _without_margins(
         if term not in kept and not margins.issuperset(term):
             name = syntax.term_name(term)
             raise checks.surrogate_error(name, covariates.get(next(iter(sources(term)), ""), name))
-        if len(term) > 1 and syntax.has_dot(right) and not any(c in right for c in sources(term)):
+        mentioned = (re.search(rf"(?<!\w){re.escape(c)}(?!\w)", right) for c in sources(term))
+        if len(term) > 1 and syntax.has_dot(right) and not any(mentioned):
             raise ValueError(
                 f"'.' cannot tell which variable in {syntax.term_name(term)!r} is a covariate. "
                 f"Say so, as in 'y ~ . + {term[-1].name}' or 'y ~ . - {term[-1].name}'."
@@ -150,15 +170,16 @@ def _without_margins(
 
 def _with_flags(
     rows: pd.DataFrame, proxies: Mapping[str, Factor], covariates: Mapping[str, Factor]
-) -> pd.DataFrame:
-    """The surrogates' columns, with any yes/no flag as 1 and 0."""
-    columns = {c: rows[c].array for c in _sources(proxies.values())}
+) -> tuple[pd.DataFrame, dict[str, Factor]]:
+    """Add a 0/1 copy of each yes/no surrogate, and a factor for it. Expressions keep the text."""
+    rows, flags = rows.copy(deep=False), {}
     for name, factor in proxies.items():
         if factor.expression is None and name not in covariates:
             (source,) = factor.sources
-            if (values := cells.flag(rows[source])) is not None:
-                columns[source] = values
-    return pd.DataFrame(columns, index=pd.RangeIndex(len(rows)), copy=False)
+            if (values := binary.flag(rows[source])) is not None:
+                rows[f"{source} as 0/1"] = values
+                flags[name] = Factor(name, {f"{source} as 0/1": True})
+    return rows, flags
 
 
 def _columns(

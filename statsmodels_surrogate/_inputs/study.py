@@ -15,7 +15,7 @@ from .._estimation.review import Protocol, Review
 from .._estimation.sample import Sample, Surrogates
 from .._estimation.working import Working
 from .._typing import Array
-from . import cells, checks, vectors
+from . import cells, checks, identifiers, vectors
 from .design import Design
 from .wording import unknown
 
@@ -122,7 +122,7 @@ class Study:
         )
         checks.finite(names, np.isfinite(cohort.scaling.sd))
         checks.finite(labels.surrogates, ~np.isinf(surrogates).any(axis=1))
-        checks.identifiers(cohort, names, plain)
+        identifiers.check_columns(cohort, names, plain)
         checks.rank(cohort, names)
         scored = Surrogates.of(labels.surrogates, surrogates)
         if not scored.names:

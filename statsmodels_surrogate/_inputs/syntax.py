@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from tokenize import TokenError
 from typing import Any
 
 import patsy
@@ -59,7 +60,10 @@ def has_dot(text: str) -> bool:
 def parse(text: str, columns: Collection[str], dot: Sequence[str] = ()) -> list[Term]:
     """The terms of a right-hand side, in order; the intercept is the empty term."""
     terms: dict[frozenset[Symbol], Term] = {frozenset(): ()}
-    for sign, chunk in _split(text, "+-"):
+    chunks, dotted = list(_split(text, "+-")), has_dot(text)
+    if any(sign and not chunk for sign, chunk in chunks):  # in "x + -1", R and patsy disagree
+        raise ValueError(f"A term is missing after a + or a - in {text!r:.200}.")
+    for sign, chunk in chunks:
         adding, found = sign != "-", list[Term]()
         if chunk in ("0", "1"):
             adding, found = adding == (chunk == "1"), [()]
@@ -68,13 +72,19 @@ def parse(text: str, columns: Collection[str], dot: Sequence[str] = ()) -> list[
         elif (single := symbol(chunk, columns)).bare:
             found = [(single,)]
         elif chunk:
-            found = _compound(chunk, columns)
-            if not adding and chunk.isidentifier() and frozenset([single]) not in terms:
-                raise unknown(chunk, "a column of the data", columns)
-            if () in found:
-                found.remove(())
-            elif adding:
-                terms.pop(frozenset(), None)
+            # Brackets may hold a 0 or a 1, so patsy is told whether there is an intercept so far.
+            found = [term for term in _compound(chunk, columns) if term]
+            if chunk.startswith("("):
+                before = f"{int(frozenset() in terms)} {sign} " if sign else ""
+                if () in _compound(before + chunk, columns):
+                    terms[frozenset()] = ()
+                else:
+                    terms.pop(frozenset(), None)
+            if not adding and (dotted or chunk.isidentifier()):
+                # Ignoring a misspelt name would silently keep the column that it stands for.
+                for term in found:
+                    if frozenset(term) not in terms and not all(s.bare for s in term):
+                        raise unknown(chunk, "a column of the data", columns)
         for term in found:
             if adding:
                 terms.setdefault(frozenset(term), term)
@@ -90,6 +100,11 @@ def _compound(chunk: str, columns: Collection[str]) -> list[Term]:
         raise ValueError(
             f"'{chunk[:40]}...' has too many terms inside one bracket. Split it into several."
         ) from None
+    except (patsy.PatsyError, TokenError, SyntaxError) as error:
+        raise ValueError(
+            f"Cannot read {chunk!r} in the formula: {getattr(error, 'message', error)}. Write a "
+            'column whose name is not a Python name as Q("name").'
+        ) from None
     if any(factor.code == "." for term in terms for factor in term.factors):
         raise ValueError(f"'.' must stand alone in a formula, not inside {chunk!r}.")
     return [tuple(symbol(factor.code, columns) for factor in term.factors) for term in terms]
@@ -99,6 +114,7 @@ def term_name(term: Term) -> str:
     return ":".join(s.name for s in term) or "Intercept"
 
 
-def constraint_matrix(constraints: Any, names: list[str]) -> Array:
-    """The left side of linear constraints, given in any form that statsmodels takes."""
-    return patsy.DesignInfo(names).linear_constraint(constraints).coefs
+def constraints(given: Any, names: list[str]) -> tuple[Array, Array]:
+    """R and q of the hypothesis R b = q, given in any form that statsmodels takes."""
+    found = patsy.DesignInfo(names).linear_constraint(given)
+    return found.coefs, found.constants[:, 0]

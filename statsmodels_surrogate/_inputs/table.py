@@ -32,7 +32,7 @@ def as_frame(data: Any) -> Any:
 class Table:
     def __init__(self, data: Any) -> None:
         self.data = as_frame(data)
-        self.dtypes = dict(self.data.dtypes)
+        self.dtypes = dict(zip(self.data.columns, self.data.dtypes, strict=True))
         self._repeated = {c for c, count in Counter(self.data.columns).items() if count > 1}
 
     def add(self, name: str, values: pd.Series) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 
 from .._cohort.partitions import in_memory
 from .._typing import Array
-from . import cells
+from . import binary, cells, identifiers
 from .wording import listing
 
 MAX_STRATA = 20
@@ -17,12 +18,10 @@ MAX_STRATA = 20
 
 def aligned(values: Any, argument: str, index: pd.Index, labelled: bool = True) -> pd.DataFrame:
     """In the data's row order: by label if both sides have labels, else by position."""
-    values = in_memory(values)
-    if isinstance(values, str) or np.ndim(values) not in (1, 2):
-        raise ValueError(
-            f"{argument} must have one value for each row, not {values!r:.60}. Column names work "
-            "only with from_formula."
-        )
+    values = pd.DataFrame(values) if isinstance(values, dict) else in_memory(values)
+    if np.ndim(values) not in (1, 2):
+        hint = " Column names work only with from_formula." * isinstance(values, str)
+        raise ValueError(f"{argument} must have one value for each row, not {values!r:.60}.{hint}")
     if not isinstance(values, pd.Series | pd.DataFrame):
         if isinstance(values, np.ma.MaskedArray):
             values = np.ma.filled(values.astype(float), np.nan)
@@ -33,8 +32,15 @@ def aligned(values: Any, argument: str, index: pd.Index, labelled: bool = True) 
         ]
     elif isinstance(values, pd.Series):
         values = values.to_frame(argument if values.name is None else values.name)
-    if labelled and not values.index.equals(index):
-        shared = values.index.is_unique and index.is_unique and index.isin(values.index).sum()
+    # Rows numbered from 0 on both sides are positions, and one side must have been renumbered.
+    if (
+        labelled
+        and not values.index.equals(index)
+        and not (_counts(index) and _counts(values.index))
+    ):
+        comparable = values.index.is_unique and index.is_unique
+        comparable &= values.index.nlevels == index.nlevels
+        shared = comparable and index.isin(values.index).sum()
         if shared < min(len(index), len(values)):
             raise ValueError(
                 f"The row labels of {argument} do not match those of the data. Give them the same "
@@ -46,6 +52,17 @@ def aligned(values: Any, argument: str, index: pd.Index, labelled: bool = True) 
     return values.rename(columns=str).set_axis(index)
 
 
+def _counts(index: pd.Index) -> bool:
+    return index.equals(pd.RangeIndex(len(index)))
+
+
+def blank_rows(frame: pd.DataFrame, columns: Iterable[str], among: Array) -> int:
+    """How many of the marked rows have nothing in any of the columns."""
+    for name in columns:
+        among = among & cells.missing(frame[name])
+    return int(among.sum())
+
+
 def single(values: Any, argument: str, index: pd.Index, labelled: bool = True) -> pd.Series:
     frame = aligned(values, argument, index, labelled)
     if frame.shape[1] != 1:
@@ -54,18 +71,26 @@ def single(values: Any, argument: str, index: pd.Index, labelled: bool = True) -
 
 
 def subset_mask(subset: Any, index: pd.Index) -> Array:
-    """Row labels, or a mask, which may be 0/1."""
+    """The rows picked by labels, or by a mask, which may be 0/1."""
+    if not (mask := _mask(subset, index)).any():
+        raise ValueError("subset leaves no rows." if len(index) else "The data has no rows.")
+    return mask
+
+
+def _mask(subset: Any, index: pd.Index) -> Array:
     if subset is None:
         return np.ones(len(index), bool)
     if isinstance(subset, slice):
-        return np.isin(
-            np.arange(len(index)),
-            np.arange(len(index))[index.slice_indexer(subset.start, subset.stop, subset.step)],
+        mask = np.zeros(len(index), bool)
+        mask[index.slice_indexer(subset.start, subset.stop, subset.step)] = True
+        return mask
+    if not pd.api.types.is_list_like(subset := in_memory(subset)):
+        raise ValueError(
+            f"subset must be a mask, such as data['age'] >= 65, or row labels, not {subset!r:.60}."
         )
-    subset = in_memory(subset)
-    column = pd.Series(subset)
+    column = pd.Series(subset if isinstance(subset, pd.Series | np.ndarray) else list(subset))
     if column.dtype.kind == "b" or (len(column) > 2 and column.dropna().isin([0, 1]).all()):
-        return cells.verdicts(single(subset, "subset", index), "subset") == 1
+        return binary.verdicts(single(subset, "subset", index), "subset") == 1
     if len(absent := column[~column.isin(index)]):
         raise ValueError(f"subset names rows that are not in the data: {listing(absent)}.")
     return np.asarray(index.isin(column))
@@ -91,11 +116,11 @@ def probabilities(column: pd.Series, picked: Array) -> Array:
             "picked. Give each row's overall probability across all waves, and mark charts that "
             "were requested but have no verdict with selected=."
         )
-    return prob
+    return prob.copy()
 
 
 def requested(column: pd.Series, reviewed: Array) -> Array:
-    selected = cells.verdicts(column, "selected column") == 1
+    selected = binary.verdicts(column, "selected column") == 1
     if stray := int((reviewed & ~selected).sum()):
         raise ValueError(
             f"{stray:,} rows have an outcome but are not marked in selected ({column.name!r}). "
@@ -112,19 +137,32 @@ def cluster_codes(column: pd.Series) -> Array:
     return codes.astype(np.intp)
 
 
+def dummies(column: pd.Series) -> tuple[list[str], list[Array]]:
+    """A 0/1 column for every level, with NaN where the value is missing."""
+    if column.dtype.kind in "Mm":
+        raise cells.date_error(column.name)
+    cells.check_spelling(column)
+    codes, values = cells.distinct(column)
+    identifiers.check_levels(str(column.name), len(values), len(column))
+    position, levels = {v: i for i, v in enumerate(values)}, cells.in_order(column, values)
+    names = [f"{column.name} = {level}" for level in levels]
+    return names, [np.where(codes < 0, np.nan, codes == position[level]) for level in levels]
+
+
 def strata(frame: pd.DataFrame) -> tuple[list[str], Array]:
     """Terms of a review model from arrays: text, or one column of a few integers, marks strata."""
-    names, columns = [], []
-    for name, column in frame.items():
-        codes, values = cells.distinct(column)
-        integers = cells.is_numeric(column.dtype) and all(v % 1 == 0 for v in values)
-        few = frame.shape[1] == 1 and integers and len(values) <= MAX_STRATA
-        if few or not (cells.is_numeric(column.dtype) or cells.all_numbers(column)):
-            cells.check_spelling(column)
-            for code, value in enumerate(values):
-                names.append(f"{name} = {value}")
-                columns.append(np.where(codes < 0, np.nan, codes == code))
-        else:
-            names.append(str(name))
-            columns.append(cells.numbers(column))
-    return names, np.array(columns)
+    names, columns = list[str](), list[Array]()
+    for name, given in frame.items():
+        column = binary.if_binary(given)
+        if column.dtype.kind in "fiub" or cells.all_numbers(column):
+            column = pd.Series(cells.numbers(column), name=name)
+            values = column.dropna().unique() if frame.shape[1] == 1 else None
+            if values is None or len(values) > MAX_STRATA or np.any(values != values.round()):
+                names.append(str(name))
+                columns.append(column.to_numpy())
+                continue
+            column = column.astype("Int64") if np.isfinite(values).all() else column
+        levels, marks = dummies(column)
+        names += levels
+        columns += marks
+    return names, np.array(columns).reshape(len(names), len(frame))

@@ -15,6 +15,15 @@ def listing(values: Iterable[Any], most: int = 8) -> str:
     return ", ".join(shown) + (f" and {len(plain) - most:,} more" if len(plain) > most else "")
 
 
+def in_formula(name: Any) -> str:
+    """A column as it must be written inside a call."""
+    return str(name) if str(name).isidentifier() else f'Q("{name}")'
+
+
+def leave_out(name: Any) -> str:
+    return f"'y ~ . - {name if str(name).endswith(')') else in_formula(name)}'"
+
+
 def unknown(name: Any, kind: str, choices: Iterable[Any]) -> ValueError:
     """An error for a name that is not among the choices, with the likeliest one meant."""
     folded = {str(c).strip().lower(): c for c in choices}

@@ -1,0 +1,136 @@
+"""What an expression's syntax tree says about the columns that it uses."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import count, islice
+from typing import Any
+
+from .wording import unknown
+
+DATA, STATISTIC = "_data", "_statistic"
+CLEANERS = {"str", "map", "replace", "apply", "to_numeric", "to_datetime"}
+GAP_HANDLERS = {"fillna", "isna", "isnull", "notna", "notnull", "isnan", "nan_to_num"}
+SUMMARIES = {"mean", "median", "std", "var", "min", "max", "sum", "quantile", "percentile"}
+SCOPES = ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
+
+
+def _word(node: ast.AST) -> str:
+    """The name of a variable, an attribute or a called function."""
+    node = node.func if isinstance(node, ast.Call) else node
+    return getattr(node, "attr", None) or getattr(node, "id", "")
+
+
+def _bound(tree: ast.AST) -> set[str]:
+    nodes = list(ast.walk(tree))
+    stored = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    return stored | {n.arg for n in nodes if isinstance(n, ast.arg)}
+
+
+class _Rewriter(ast.NodeTransformer):
+    def __init__(self, columns: Collection[str]) -> None:
+        self.columns, self.keys = columns, count()
+        self.scopes: list[set[str]] = []
+
+    def visit(self, node: ast.AST) -> Any:
+        if not isinstance(node, SCOPES):
+            return super().visit(node)
+        self.scopes.append(_bound(node))
+        self.generic_visit(node)
+        self.scopes.pop()
+        return node
+
+    def _lookup(self, column: str) -> ast.AST:
+        if column not in self.columns:
+            raise unknown(column, "a column of the data", self.columns)
+        return ast.Subscript(ast.Name(DATA, ast.Load()), ast.Constant(column), ast.Load())
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        is_column = node.id in self.columns and not any(node.id in s for s in self.scopes)
+        return self._lookup(node.id) if is_column else node
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        if isinstance(function := node.func, ast.Name):
+            if function.id == "Q" and node.args and isinstance(node.args[0], ast.Constant):
+                return self._lookup(str(node.args[0].value))
+            node.func = ast.Constant(None)  # so that a column named C leaves C() alone
+            self.generic_visit(node)
+            node.func = function
+        else:
+            self.generic_visit(node)
+        if _word(node).removeprefix("nan") in SUMMARIES and not self.scopes:
+            arguments: list[ast.expr] = [ast.Constant(next(self.keys)), node]
+            return ast.Call(ast.Name(STATISTIC, ast.Load()), arguments, [])
+        return node
+
+
+def rewrite(text: str, columns: Collection[str]) -> ast.AST:
+    """Turn columns into lookups, and mark summaries, which new rows must not change."""
+    try:
+        return _Rewriter(columns).visit(ast.parse(text, mode="eval"))
+    except SyntaxError:
+        raise ValueError(
+            f"Cannot read {text!r} in the formula. Write a column whose name is not a Python "
+            'name as Q("name").'
+        ) from None
+
+
+def without_coding(code: str) -> ast.AST:
+    """``C(x, contrast, levels)`` as ``C(x)``, for when the coding has been settled."""
+    tree = ast.parse(code, mode="eval").body
+    if isinstance(tree, ast.Call) and _word(tree) == "C" and tree.args:
+        tree.args, tree.keywords = tree.args[:1], []
+    return tree
+
+
+def free_names(tree: ast.AST) -> list[str]:
+    known = _bound(tree) | {DATA, STATISTIC}
+    return list({n.id: 0 for n in ast.walk(tree) if isinstance(n, ast.Name) and n.id not in known})
+
+
+def _column(node: Any) -> str | None:
+    is_lookup = isinstance(node, ast.Subscript) and _word(node.value) == DATA
+    return node.slice.value if is_lookup else None
+
+
+def _columns(nodes: Iterable[ast.AST]) -> list[str]:
+    return list({column: 0 for column in map(_column, nodes) if column is not None})
+
+
+def sources(tree: ast.AST) -> list[str]:
+    return _columns(ast.walk(tree))
+
+
+def passed_to(tree: ast.AST, words: Collection[str]) -> list[str]:
+    """The columns that reach one of the named methods or functions."""
+    return _columns(n for node in ast.walk(tree) if _word(node) in words for n in ast.walk(node))
+
+
+def _operands(node: ast.AST) -> Iterator[ast.AST]:
+    """The node's descendants, apart from any comparison within it."""
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.Compare):
+            yield child
+            if _column(child) is None:
+                yield from _operands(child)
+
+
+def _is_text(value: Any) -> bool:
+    if isinstance(value, Collection) and not isinstance(value, str | type):
+        return any(isinstance(v, str) for v in islice(value, 10))
+    return isinstance(value, str)
+
+
+def meeting_text(tree: ast.AST, scope: Mapping[str, Any]) -> list[str]:
+    """The columns that share a comparison or a call with a string."""
+    found = passed_to(tree, {"str"})
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Compare | ast.Call):
+            operands = list(_operands(node))
+            values = (
+                n.value if isinstance(n, ast.Constant) else scope.get(_word(n)) for n in operands
+            )
+            if any(map(_is_text, values)):
+                found += _columns(operands)
+    return list(dict.fromkeys(found))
