@@ -145,6 +145,7 @@ REFUSED_TEXT = {
     **{f: (DAYS.dt.strftime(f), "date") for f in ["%F %T", "%m/%d/%Y", "%d%b%Y", "%B %d, %Y"]},
     "case": (np.resize(["Male", "male", "Female"], N), "case or spaces"),
     "spaces": (np.resize(["Male", "Male ", "Female"], N), "case or spaces"),
+    "zero width": (np.resize(["Male", "Male\u200b", "Female"], N), "case or spaces"),
     "written gap": (np.resize(["Male", "nan", "Female"], N), "na_values"),
     "digit levels": (np.resize(["1", "2", "3"], N), "C(v)"),
     "zip codes": ([f"{i % 50:05}" for i in ROW], "C(v)"),

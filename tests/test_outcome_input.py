@@ -202,7 +202,7 @@ EXPLAINED = {
         lambda d: read_back(d.convert_dtypes(), write=EUROPEAN, sep=";"),
         ["'income_ratio'", "decimal="],
     ),
-    "wrong separator": (lambda d: read_back(d, write={"sep": ";"}), ["'obese' is not a column"]),
+    "wrong separator": (lambda d: read_back(d, write={"sep": ";"}), ["one column", "sep=';'"]),
     "index column": (lambda d: read_back(d, write={"index": True}), ["Unnamed: 0", "identifier"]),
     "padded headers": (
         lambda d: read_back(d, lambda t: t.replace(",", ", ", 6)),

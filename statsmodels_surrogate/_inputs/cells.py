@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ WRITTEN_MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null", "."}
 PLACEHOLDERS = WRITTEN_MISSING | {"-", "--", "?", "none", "missing", "unknown"}
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf")
 NEARLY_NUMBER = re.compile(r"[-+$€£]?\d[\d.,' ]*%?")
+INVISIBLE = re.compile(r"[\u00ad\u200b-\u200f\u2060\ufeff]")
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = re.compile(
     rf"(\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}|\d+[-/. ]?{MONTH}[-/. ]?\d+|{MONTH} \d+,? \d{{4}})"
@@ -167,7 +169,8 @@ def check_spelling(column: pd.Series) -> None:
                 f"the file with na_values=[{value!r}], or make the column a pandas category if it "
                 "really is a level."
             )
-        if (first := seen.setdefault(folded(value), value)) is not value:
+        visible = INVISIBLE.sub("", unicodedata.normalize("NFKC", str(value)))
+        if (first := seen.setdefault(folded(visible), value)) is not value:
             raise ValueError(
                 f"{column.name!r} has the levels {first!r} and {value!r}, which differ only by "
                 f"case or spaces. Merge them with data[{column.name!r}].str.strip().str.lower(), "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -33,6 +34,11 @@ class Table:
     def __init__(self, data: Any) -> None:
         self.data = as_frame(data)
         self.dtypes = dict(zip(self.data.columns, self.data.dtypes, strict=True))
+        if len(self.dtypes) == 1 and (found := re.search("[;\t|]", *self.dtypes)):
+            raise ValueError(
+                f"The data has just one column, {found.string!r:.60}. Read the file with "
+                f"sep={found[0]!r}."
+            )
         self._repeated = {c for c, count in Counter(self.data.columns).items() if count > 1}
 
     def add(self, name: str, values: pd.Series) -> None:
