@@ -65,16 +65,6 @@ class Cohort:
         sums = self.sum(lambda x, w: blocks.mapped_sum(x, w, center, function), weights)
         return sums / function(self.scaling.scale)
 
-    def kurtosis(self) -> Array:
-        """Each column's fourth standardised moment: large for rare codes and skewed amounts."""
-        scaling = self.scaling
-        sd = np.where(scaling.flat, 1, scaling.sd)
-        if (scaling.binary | scaling.flat).all():
-            return sd**-2.0 - 3
-        ones = np.ones(self.n)
-        sums = self.sum(lambda x, w: blocks.mapped_sum(x, w, scaling.mean, _fourth), ones)
-        return np.where(scaling.binary, sd**-2.0 - 3, sums / self.n / sd**4)
-
     def sweep(self, coef: Array, function: Callable[..., Any], *rows: Array) -> tuple[Any, Array]:
         """One fused pass: ``function(coef @ z.T, *rows)`` gives (a sum, weights for ``tdot``)."""
         raw = self.scaling.to_raw(coef)
@@ -183,7 +173,3 @@ def _inverse(gram: Array, max_vif: float) -> Array | None:
         return None
     vif = np.diag(inverse) * np.diag(gram)
     return inverse if np.all((vif > 0.5) & (vif < max_vif)) else None
-
-
-def _fourth(values: Array, out: Array | None = None) -> Array:
-    return np.square(np.square(values, out=out), out=out)

@@ -31,6 +31,7 @@ def _interval(estimate: float, smooth: float, variance: float, z: float) -> list
     """On the logit scale, so that it stays inside [0, 1]."""
     half = z * np.sqrt(variance) / (smooth * (1 - smooth))
     lower, upper = link.expit(link.logit(np.array(smooth)) + np.array([-half, half]))
+    estimate = np.minimum(estimate, 1)  # against rounding
     return [estimate, np.minimum(lower, estimate), np.maximum(upper, estimate)]
 
 
@@ -79,7 +80,7 @@ def score_accuracy(score: Array, y: Array, prob: Array, groups: Array | None, z:
     fewest = min(effective_size(cases), effective_size(others))
     smooth = (area * fewest**2 + 0.5) / (fewest**2 + 1)
     variance = sum_of_squares(influence, groups) + (smooth - area) ** 2
-    return np.array([_interval(min(area, 1), smooth, variance, z), prevalence])
+    return np.array([_interval(area, smooth, variance, z), prevalence])
 
 
 def differential_error(sample: Sample, values: Array, prob: Array) -> tuple[float, int | None]:

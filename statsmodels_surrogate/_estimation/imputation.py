@@ -26,6 +26,7 @@ class Imputation:
     mean: Array
     noise: Array  # folds x p: how each fold's model would move the score
     association: Array  # each covariate's |z| as a predictor of the surrogates
+    chosen: Array  # the share of folds whose lasso added each covariate
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class _Model:
     covariates: Array
     surrogates: Array
     external: float
+    added: Array
 
 
 def impute(sample: Sample, prob: Array, imputer: Any = None) -> Imputation:
@@ -62,7 +64,8 @@ def impute(sample: Sample, prob: Array, imputer: Any = None) -> Imputation:
     means -= mean
     means[:, rows] *= 1 - 1 / prob[rows]
     mean[rows] = held_out
-    return Imputation(mean, sample.cohort.tdot(means), anchors.association)
+    chosen = np.bincount(np.concatenate([m.added for m in models]), minlength=sample.cohort.p)
+    return Imputation(mean, sample.cohort.tdot(means), anchors.association, chosen / FOLDS)
 
 
 def deal(sample: Sample) -> tuple[Array, Array]:
@@ -109,4 +112,5 @@ def _train(sample: Sample, anchors: Anchors, weights: Array, external: Array) ->
         covariates + of_indexes @ (indexes / spread),
         of_surrogates @ anchors.loadings[chosen],
         coef[1],
+        added,
     )

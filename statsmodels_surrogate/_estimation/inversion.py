@@ -1,8 +1,8 @@
-"""Wider intervals where one or two reviewed cases carry a coefficient.
+"""Checks on the linearised score, where a few reviewed cases carry a coefficient.
 
-There the score's variance depends on the coefficient, and a surrogate that misfires for a rare
-exposure drags the point at which it is measured. So the score test is inverted, with its variance
-taken at each candidate value, and the interval grows to hold that one too.
+There the score's variance depends on the coefficient, and chance or a misfiring surrogate drags
+the point at which it is measured. So the score test is redone with its variance taken at other
+values. Each rule fades in, so that a small change in the data makes a small change in the result.
 """
 
 from __future__ import annotations
@@ -20,7 +20,8 @@ Z = float(ndtri(0.975))
 GRID = np.linspace(-6, 6, 17)  # in standard errors
 # A few extreme rows of a skewed amount can keep the score from ever rejecting.
 AMOUNT_REACH = 3.5
-DECISIVE = 5.0  # a score statistic beyond this is not in doubt
+FAR_TAIL = 3.0  # a z up to this is not checked against the score at zero
+DECISIVE = 6.0  # a score statistic beyond this is not in doubt
 
 
 def _ramp(values: Array, start: float, end: float) -> Array:
@@ -31,31 +32,52 @@ def widen(
     working: Working, step: Array, covariance: Covariance, subset: Cohort, kept: Array
 ) -> tuple[Array, Array]:
     """How far each standardised coefficient moves, and the variance that it gains."""
-    moves, gains = np.zeros((2, subset.p))
-    # The rule applies to a covariate that predicts the surrogate, has few degrees of freedom and
-    # is rare or skewed. It fades in, so that a small change in the data makes a small change here.
-    weight = _ramp(working.imputation.association, 1, 3) * _ramp(covariance.df, 40, 20)
-    weight[subset.scaling.flat] = 0
-    if weight.any():
-        weight *= _ramp(subset.kurtosis(), 5, 7)
-    if not len(which := np.flatnonzero(weight)):
-        return moves, gains
-    pilot, step = working.pilot.coef[which], step[which]
-    estimate, se = pilot + step, np.sqrt(np.diag(covariance.matrix)[which])
-    shifts = np.vstack([step + GRID[:, None] * se, -pilot])
-    drift, spread = _profile(working, which, shifts, subset, kept)
-    z = (step - drift) / np.sqrt(covariance.model[which] * spread + covariance.imputation[which])
 
-    reach = np.where(subset.scaling.binary[which], GRID[-1], AMOUNT_REACH)
-    lower, upper = -se * _edge(-z[-2::-1], reach), se * _edge(z[:-1], reach)
-    middle, wide = estimate + (lower + upper) / 2, (upper - lower) / (2 * Z)
-    # Nor may the test reject zero more firmly than the score at zero does.
-    at_zero = np.abs(z[-1])
-    doubtful = np.abs(middle) / np.maximum(at_zero, Z)
-    wide = np.where(at_zero < DECISIVE, np.maximum(wide, doubtful), wide)
-    moves[which] = weight[which] * (middle - estimate)
-    gains[which] = (se + weight[which] * (wide - se)) ** 2 - se**2
-    return moves, gains
+    def statistic(which: Array, shifts: Array) -> Array:
+        drift, spread = _profile(working, which, shifts, subset, kept)
+        variance = covariance.model[which] * spread + covariance.imputation[which]
+        return (step[which] - drift) / np.sqrt(variance)
+
+    pilot, wald = working.pilot.coef, np.sqrt(np.diag(covariance.matrix))
+    thin = _ramp(covariance.df, 40, 20) * ~subset.scaling.flat * (working.prob.min() < 1)
+    # A rare or skewed covariate that predicts the surrogate gets the whole interval redone.
+    risky = thin * _ramp(working.imputation.association, 1, 3)
+    kurtosis, two_valued = _shapes(subset, risky > 0)
+    risky *= _ramp(kurtosis, 5, 7)
+    moves, se = np.zeros(subset.p), wald.copy()
+    if len(which := np.flatnonzero(risky)):
+        z = statistic(which, step[which] + GRID[:, None] * wald[which])
+        reach = np.where(two_valued[which], GRID[-1], AMOUNT_REACH)
+        below, above = _edge(-z[::-1], reach), _edge(z, reach)
+        moves[which] = risky[which] * wald[which] * (above - below) / 2
+        se[which] *= 1 + risky[which] * ((above + below) / (2 * Z) - 1)
+
+    # Neither these, nor a covariate that the imputation picked on the strength of the same charts,
+    # may reject zero more firmly than the score at zero does.
+    checked = np.maximum(risky, thin * _ramp(working.imputation.chosen, 0, 0.6))
+    size, limit = np.abs(pilot + step + moves), FAR_TAIL + risky * (Z - FAR_TAIL)
+    if len(which := np.flatnonzero((size > limit * se) & (checked > 0))):
+        at_zero = np.abs(statistic(which, -pilot[None, which])[0])
+        excess = np.maximum(size[which] / np.maximum(at_zero, limit[which]) - se[which], 0)
+        se[which] += checked[which] * _ramp(at_zero, DECISIVE, DECISIVE - 2) * excess
+    return moves, se**2 - wald**2
+
+
+def _shapes(subset: Cohort, wanted: Array) -> tuple[Array, Array]:
+    """The wanted columns' kurtosis, and whether they are indicators in any units."""
+    scaling = subset.scaling
+    kurtosis, two_valued = (
+        np.where(scaling.binary, scaling.sd, 1) ** -2.0 - 3,
+        scaling.binary.copy(),
+    )
+    if len(others := np.flatnonzero(wanted & ~scaling.binary)):
+        columns = subset.columns(others)
+        for j, z in zip(others, columns, strict=True):
+            z = (z * scaling.scale[j] + (scaling.center[j] - scaling.mean[j])) / scaling.sd[j]
+            low, high = z.min(), z.max()
+            two_valued[j] = np.all((z == low) | (z == high))
+            kurtosis[j] = low**2 + high**2 - 1 if two_valued[j] else np.mean(np.square(z * z))
+    return kurtosis, two_valued
 
 
 def _edge(z: Array, reach: Array) -> Array:

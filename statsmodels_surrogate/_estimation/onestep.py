@@ -22,7 +22,7 @@ class Estimates:
     predict_params: Array
     equivalent_reviews: Array
     design_effect: Array
-    widened: Array  # whether the interval was widened for want of reviewed cases
+    widened: Array  # whether the interval was moved and widened for want of reviewed cases
 
 
 def estimate(working: Working) -> Estimates:
@@ -45,7 +45,7 @@ def estimate(working: Working) -> Estimates:
         scaling.to_raw(pilot.coef + trust * step),
         cohort.n * np.diag(scaling.covariance_to_raw(inverse)) / np.diag(cov),
         spread.design_effect,
-        gains > 0.01 * np.diag(spread.matrix),
+        np.abs(moves) > 0.1 * np.sqrt(np.diag(spread.matrix)),
     )
 
 

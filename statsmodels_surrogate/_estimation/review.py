@@ -65,7 +65,7 @@ def _unreviewed_level(
     binary = np.flatnonzero(scaling.binary)
     if not len(binary):
         return None
-    names = [f"{sample.names[j]} is {value}" for value in ("true", "false") for j in binary]
+    names = [selection.phrase(sample.names[j], value) for value in (True, False) for j in binary]
     names += [name for name, _ in baselines]
 
     def totals(ones: Array, everyone: float) -> Array:

@@ -87,14 +87,23 @@ def _edge(sample: Sample, term: _Term, value: float) -> str:
 
 def _describe(terms: list[_Term], rows: Array) -> str:
     """Name the first group among ``rows`` by the terms that define it."""
-    first = np.argmax(rows)
+    first, group, phrases = np.argmax(rows), np.ones(len(rows), bool), []
     binary = [t for t in terms if t.binary]
     shared = [t for t in binary if np.all(t.values[rows] == t.values[first])]
     if not terms[-1].binary and not shared:
         return f"{terms[-1].name} is extreme"
-    ones = [t for t in shared if t.values[first] == 1 and t.values.sum() == rows.sum()]
-    named = ones[:1] or shared or binary
-    return " and ".join(f"{t.name} is {'true' if t.values[first] else 'false'}" for t in named)
+    for term in sorted(shared or binary, key=lambda t: np.sum(t.values == t.values[first])):
+        if np.any(group & ~rows & (term.values != term.values[first])):
+            group &= term.values == term.values[first]
+            phrases.append(phrase(term.name, bool(term.values[first])))
+    return " and ".join(phrases)
+
+
+def phrase(name: str, value: bool) -> str:
+    """Say that a 0/1 column has this value."""
+    if name.endswith(IS_MISSING):
+        return name if value else name.removesuffix(IS_MISSING) + " is known"
+    return f"{name} is {'true' if value else 'false'}"
 
 
 def declared(sample: Sample, picked: Array, names: list[str], columns: Array) -> Selection:

@@ -27,7 +27,7 @@ class Working:
         cohort = sample.cohort
         if sample.reviewed.all():
             pilot = linearise(cohort, sample.y, 1e-7, exact=True)
-            nothing = Imputation(pilot.mean, np.zeros((1, cohort.p)), np.zeros(cohort.p))
+            nothing = Imputation(pilot.mean, np.zeros((1, cohort.p)), *np.zeros((2, cohort.p)))
             return cls(sample, np.ones(cohort.n), nothing, pilot)
         imputation = impute(sample, prob, imputer)
         filled = np.where(sample.reviewed, sample.y, imputation.mean)

@@ -67,6 +67,15 @@ class Design:
             if matrix is not None and name in self.terms
         }
 
+    def references(self) -> list[tuple[str, Any]]:
+        """Each treatment-coded factor of three or more levels, with its reference level."""
+        return [
+            (term, levels[i])
+            for term, (levels, matrix) in self.codings().items()
+            if len(levels) > 2 and np.all((matrix == 0) | (matrix == 1))
+            for i in np.flatnonzero(~matrix.any(axis=1))
+        ]
+
     def build(self, frame: pd.DataFrame) -> Block:
         """The matrix, with NaN in rows that lack a value. Sparse columns keep it sparse."""
         dtypes, sources = dict(zip(frame.columns, frame.dtypes, strict=True)), self.sources

@@ -132,7 +132,7 @@ def read(
         Cohort(parts, Scaling.of(parts)),
         y[used],
         values,
-        sampling=None if sampling is None else _columns(review_terms, strata, rows),
+        sampling=None if sampling is None else _columns(review_terms, strata, rows, True),
         sides={k: local[v] if isinstance(v, str) else vector(v, k) for k, v in sides.items()},
         plain={name for name, factor in factors.items() if factor.expression is None},
         index=index,
@@ -183,10 +183,14 @@ def _with_flags(
 
 
 def _columns(
-    terms: list[Term], factors: Mapping[str, Factor], rows: pd.DataFrame
+    terms: list[Term], factors: Mapping[str, Factor], rows: pd.DataFrame, all_levels: bool = False
 ) -> tuple[list[str], Array]:
     """A side formula's names and columns, without the intercept and with NaN where missing."""
     learnt = {name: factor.learn(rows) for name, factor in factors.items()}
     design = coded([(), *dict.fromkeys(terms)], learnt, len(rows))
     names = [name.replace("[T.True]", "") for name in design.names[1:]]
-    return names, blocks.dense(design.build(rows)).T[1:].copy()
+    columns = list(blocks.dense(design.build(rows)).T)
+    for term, level in design.references() if all_levels else ():  # so that errors can name them
+        names.append(f"{term}[{level}]")
+        columns.append(1 - np.sum([columns[j] for j in design.terms[term]], axis=0))
+    return names, np.array(columns[1:]).reshape(len(names), len(rows))

@@ -168,9 +168,4 @@ class Study:
 
 def baselines(design: Design) -> list[tuple[str, Array]]:
     """The reference level of each treatment-coded factor, with the factor's columns."""
-    found = []
-    for term, (levels, matrix) in design.codings().items():
-        if len(levels) > 2 and np.all((matrix == 0) | (matrix == 1)):
-            for level in np.flatnonzero(~matrix.any(axis=1)):
-                found.append((f"{term} is {levels[level]!r}", np.array(design.terms[term])))
-    return found
+    return [(f"{t} is {level!r}", np.array(design.terms[t])) for t, level in design.references()]

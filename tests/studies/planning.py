@@ -1,0 +1,129 @@
+"""What a planned review gains, and whether predicted power comes true."""
+
+import numpy as np
+
+from .. import cohorts
+from . import rivals
+from .runner import main, rate, replicate
+
+BUDGET = 600
+DIABETES = {"outcome": "high_hba1c", "surrogate": "says_diabetes"}
+STUDIES = {
+    "Simulated, 4% exposed": {"share": 0.04},
+    "Simulated, 10% exposed": {"share": 0.1},
+    "Simulated, 15% exposed": {"share": 0.15},
+    "Simulated, 50% exposed": {"share": 0.5},
+    "Simulated, continuous": {"share": None},
+    "NHANES HbA1c, uninsured (15%)": {**DIABETES, "term": "insured"},
+    "NHANES HbA1c, veteran (10%)": {**DIABETES, "term": "veteran"},
+    "NHANES obesity, uninsured (15%)": {
+        "outcome": "obese",
+        "surrogate": "says_obese",
+        "term": "insured",
+    },
+    "NHANES HbA1c, female (52%)": {**DIABETES, "term": "female"},
+}
+
+
+def _draw(rng, design):
+    if "term" in design:
+        return cohorts.nhanes(rng, **design)
+    return cohorts.exposure(rng, **{"effect": 0.5, "misfire": 0.5, "intercept": -2.0} | design)
+
+
+def _second_wave(rng, truth, first, pilot, total):
+    plan = pilot.plan_review(total - len(first), truth.target, seed=rng)
+    return np.r_[first, plan.selected], plan.prob.to_numpy()
+
+
+def two_waves(rng, **design):
+    truth = _draw(rng, design)
+    random, first = truth.random(rng, BUDGET), truth.random(rng, BUDGET // 4)
+    rows, prob = _second_wave(rng, truth, first, truth.model(first).fit(disp=0), BUDGET)
+    planned = truth.judge(truth.model(rows, sampling_prob=prob).fit(disp=0))
+    try:
+        forgotten = truth.judge(truth.model(rows).fit(disp=0))["covers"]
+    except ValueError:
+        forgotten = None
+    j = truth.target
+    return {
+        "ppi": rivals.ppi(truth, random)[0, j] - truth.beta[j],
+        "random": rivals.ours(truth, random)[0, j] - truth.beta[j],
+        "planned": planned["error"],
+        "covers": planned["covers"],
+        "forgotten": forgotten,
+    }
+
+
+def planned_review(reps=500):
+    for name, design in STUDIES.items():
+        runs = replicate(two_waves, reps, **design)
+        squared = (runs[["ppi", "random", "planned"]] ** 2).mean()
+        yield {
+            "Study": name,
+            "Random / ppi_py": f"{squared['random'] / squared['ppi']:.2f}",
+            "Planned / ppi_py": f"{squared['planned'] / squared['ppi']:.2f}",
+            "Coverage": rate(runs["covers"]),
+            "Without sampling_prob": rate(runs["forgotten"].dropna().astype(bool)),
+            "Refused": runs["forgotten"].isna().sum(),
+        }
+
+
+def forecast(rng, total, planned, **design):
+    truth = _draw(rng, design)
+    first = truth.random(rng, 200)
+    pilot, prob = truth.model(first).fit(disp=0), None
+    if planned:
+        rows, prob = _second_wave(rng, truth, first, pilot, total)
+    else:
+        rest = np.setdiff1d(np.arange(len(truth.y)), first)
+        rows = np.r_[first, rng.choice(rest, total - 200, replace=False)]
+    return {
+        "predicted": pilot.power(1, np.exp(truth.beta[1]), total, planned=planned),
+        "rejects": truth.judge(truth.model(rows, sampling_prob=prob).fit(disp=0))["p"] < 0.05,
+    }
+
+
+def predicted_power(reps=1000):
+    for name, design in {
+        "Continuous, OR 1.35, 600 charts": {"share": None, "effect": 0.3, "total": 600},
+        "50% exposed, OR 1.8, 800 charts": {"share": 0.5, "effect": 0.6, "total": 800},
+        "20% exposed, OR 0.5, 1,000 charts": {"share": 0.2, "effect": -0.7, "total": 1000},
+        "10% exposed, OR 2, 600 charts": {"share": 0.1, "effect": 0.7, "total": 600},
+    }.items():
+        for planned in False, True:
+            runs = replicate(forecast, reps, planned=planned, **design)
+            yield {
+                "Design": name,
+                "Review": "planned" if planned else "random",
+                "Predicted": f"{runs['predicted'].mean():.3f}",
+                "SD over pilots": f"{runs['predicted'].std():.3f}",
+                "Simulated": rate(runs["rejects"]),
+            }
+
+
+def from_assumptions(rng, rescue):
+    truth = cohorts.exposure(rng, 0.3, 0.5, rows=20_000, intercept=-3.9)
+    first = rng.choice(np.flatnonzero(truth.flag), 150 * rescue, replace=False)
+    plan = truth.model(first).plan_review(300, sensitivity=0.8, specificity=0.93, seed=rng)
+    rows = np.r_[first, plan.selected]
+    fit = truth.model(rows, sampling_prob=plan.prob.to_numpy()).fit(disp=0)
+    return truth.judge(fit) | {
+        "cases": truth.y[plan.selected].sum(),
+        "random": truth.y.mean() * 300,
+    }
+
+
+def first_wave(reps=500):
+    for name, rescue in ("First wave", False), ("After 150 flagged charts only", True):
+        runs = replicate(from_assumptions, reps, rescue=rescue)
+        yield {
+            "300 planned charts": name,
+            "Cases found": f"{runs['cases'].mean():.0f}",
+            "At random": f"{runs['random'].mean():.0f}",
+            "Coverage": rate(runs["covers"]),
+        }
+
+
+if __name__ == "__main__":
+    main(planned_review, predicted_power, first_wave)
