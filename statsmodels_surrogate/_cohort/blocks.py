@@ -23,7 +23,8 @@ def split(piece: Block, rows: Sequence[Any], width: int) -> Iterator[tuple[Any, 
         step = SPARSE_CELLS // max(piece.nnz // max(n, 1), 8 * width)
     else:
         step = DENSE_CELLS // max(p, width, 16)
-    step = max(step, MIN_ROWS)
+    # With many columns, adding up the blocks' p x p results would rival computing them.
+    step = max(step, MIN_ROWS, min(4 * p, 2**22 // p))
     if n <= step:
         yield (piece.astype(float, copy=False), *rows)
         return
@@ -33,6 +34,11 @@ def split(piece: Block, rows: Sequence[Any], width: int) -> Iterator[tuple[Any, 
 
 def dense(block: Block) -> Array:
     return block.toarray() if sparse.issparse(block) else block
+
+
+def columns(block: Block, which: Any) -> Array:
+    """A copy of some columns, as k x rows."""
+    return np.ascontiguousarray(dense(block[:, which]).T)
 
 
 def stack(pieces: Sequence[Block]) -> Block:
@@ -67,21 +73,21 @@ def moments(block: Block) -> tuple[int, Array, Array]:
         return n, first + offset, squares - n * offset**2
 
 
-def gram(block: Block, weights: Array, center: Array, unit: int | None, dtype: Any) -> Array:
-    """Weighted cross-product of ``block - center``; ``unit`` is the constant column."""
-    root = np.sqrt(weights)
-    if not sparse.issparse(block):
-        scaled = np.empty_like(block, dtype=dtype)
-        np.subtract(block, center, out=scaled, casting="same_kind")
-        scaled *= root.astype(dtype, copy=False)[:, None]
-        return (scaled.T @ scaled).astype(float, copy=False)
-    data = block.data * np.repeat(root, np.diff(block.indptr))
-    rows = sparse.csr_array((data, block.indices, block.indptr), block.shape)
-    product = (rows.T.tocsr() @ rows).toarray()
-    if unit is None:
-        return product
-    half = np.outer(weights @ block - weights.sum() * center / 2, center)
-    return product - half - half.T
+def gram(block: Block, weights: Array | None, center: Array | None, dtype: Any) -> Array:
+    """Weighted cross-product of the rows, less ``center`` if they are dense."""
+    if sparse.issparse(block):
+        if weights is not None:
+            data = block.data * np.repeat(np.sqrt(weights), np.diff(block.indptr))
+            block = sparse.csr_array((data, block.indices, block.indptr), block.shape)
+        return (block.T.tocsr() @ block).toarray()
+    if center is not None:
+        rows = np.subtract(block, center, out=np.empty_like(block, dtype), casting="same_kind")
+    else:
+        rows = block.astype(dtype, copy=False)
+    if weights is not None:
+        root = np.sqrt(weights, dtype=dtype)[:, None]
+        rows = np.multiply(rows, root, out=None if rows is block else rows)
+    return (rows.T @ rows).astype(float, copy=False)
 
 
 def flagged_cells(block: Block, test: Callable[[Array], Array]) -> tuple[Array, Array]:

@@ -8,6 +8,7 @@ from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._typing import Array, Block
 from . import blocks
@@ -17,20 +18,22 @@ from .scaling import Scaling
 #: Called after every pass, so that a progress bar can redraw.
 on_pass: ContextVar[Callable[[], object]] = ContextVar("on_pass", default=lambda: None)
 
-SAMPLE_ROWS = 20_000
+SAMPLE_ROWS = 10_000
 FEW = 32  # linear predictors that are cheaper to form than one Gram matrix
-SINGLE_PRECISION_FLOPS = 1e9  # below this a Gram matrix is too quick to be worth halving
+SINGLE_PRECISION_FLOPS = 2e8  # below this a Gram matrix is too quick to be worth halving
 SINGLE_PRECISION_VIF = 200.0
+NEAR_CENTRE = 3.5  # standard deviations
 
 
 class Cohort:
     """N rows by p columns. Coefficients and sums are those of z unless a name says raw."""
 
-    def __init__(self, parts: Partitions, scaling: Scaling) -> None:
+    def __init__(self, parts: Partitions, scaling: Scaling, whole: Cohort | None = None) -> None:
         self.parts = parts
         self.scaling = scaling
         self.n = int(sum(parts.sizes))
         self.p = len(scaling.mean)
+        self._whole = whole  # that these rows were sampled from
 
     def matrix(self) -> Any:
         """The user's design matrix x, in its own storage."""
@@ -50,10 +53,10 @@ class Cohort:
         on_pass.get()()
         return joined
 
-    def dot(self, coef: Array) -> Array:
-        """Return ``coef @ z.T``: a linear predictor for each row of ``coef``."""
+    def dot(self, coef: Array, then: Callable[..., Array] = np.asarray, *rows: Array) -> Array:
+        """Return ``then(coef @ z.T, *rows)``: a linear predictor for each row of ``coef``."""
         raw = self.scaling.to_raw(coef)
-        return self.apply(lambda x: raw @ x.T, width=raw.size // self.p)
+        return self.apply(lambda x, *r: then(raw @ x.T, *r), *rows, width=raw.size // self.p)
 
     def tdot(self, weights: Any) -> Array:
         """Return ``weights @ z``; the weights may be a sparse matrix."""
@@ -78,13 +81,13 @@ class Cohort:
 
     def columns(self, which: Any) -> Array:
         """A few columns of z, as k x N."""
-        picked = self.apply(lambda x: np.ascontiguousarray(blocks.dense(x[:, which]).T))
+        picked = self.apply(lambda x: blocks.columns(x, which))
         picked -= self.scaling.center[which, None]
         picked /= self.scaling.scale[which, None]
         return picked
 
     def raw_column(self, j: int) -> Array:
-        return self.apply(lambda x: blocks.dense(x[:, [j]])[:, 0])
+        return self.apply(lambda x: blocks.columns(x, [j])[0])
 
     def row_squares(self) -> Array:
         center, scale = self.scaling.center, self.scaling.scale
@@ -92,7 +95,7 @@ class Cohort:
 
     def gram(self, weights: Array, exact: bool = False) -> Array:
         """Return the sum of ``weights * z z'``, in single precision where that is safe."""
-        return self._gram(weights, float if exact else self._unweighted[1])
+        return self._gram(weights, float if exact else self.precision)
 
     def sums_of_squares(self, coef: Array, weights: Array) -> Array:
         """Return the sum of ``weights * (coef @ z.T) ** 2``, for each row of ``coef``."""
@@ -101,19 +104,33 @@ class Cohort:
         raw = self.scaling.to_raw(coef)
         return self.sum(lambda x, w: np.square(raw @ x.T) @ w, weights, width=len(raw))
 
-    def _gram(self, weights: Array, dtype: Any) -> Array:
-        center, unit, scale = self.scaling.center, self.scaling.constant, self.scaling.scale
-        product = self.sum(lambda x, w: blocks.gram(x, w, center, unit, dtype), weights)
-        return product / np.outer(scale, scale)
+    def _gram(self, weights: Array | None, dtype: Any) -> Array:
+        scaling, rows = self.scaling, () if weights is None else (weights,)
+        # Centring afterwards is quicker, but loses digits when a mean dwarfs its spread.
+        early = np.abs(scaling.center / scaling.scale).max() > NEAR_CENTRE and not self._sparse
+        center = scaling.center if early else None
+        product = self.sum(lambda x, w=None: blocks.gram(x, w, center, dtype), *rows)
+        if early:
+            return product / np.outer(scaling.scale, scaling.scale)
+        return scaling.sums_from_raw(scaling.sums_from_raw(product).T)
 
     @cached_property
     def _unweighted(self) -> tuple[Array | None, Any]:
-        ones, moderate = np.ones(self.n), np.abs(np.log10(np.abs(self.scaling.scale))).max() < 9
-        if moderate and self.p >= 100 and self.n * self.p**2 > SINGLE_PRECISION_FLOPS:
-            inverse = _inverse(self._gram(ones, np.float32), SINGLE_PRECISION_VIF)
+        moderate = np.abs(np.log10(np.abs(self.scaling.scale))).max() < 9
+        if moderate and self.n * self.p**2 > SINGLE_PRECISION_FLOPS and not self._sparse:
+            inverse = _inverse(self._gram(None, np.float32), SINGLE_PRECISION_VIF)
             if inverse is not None:
                 return inverse, np.float32
-        return _inverse(self._gram(ones, float), 1e10), float
+        return _inverse(self._gram(None, float), 1e10), float
+
+    @cached_property
+    def _sparse(self) -> bool:
+        return any(self.parts.head().map(sparse.issparse))
+
+    @property
+    def precision(self) -> Any:
+        """Single for a large and well-conditioned design, where it halves the cost of products."""
+        return (self._whole or self)._unweighted[1]
 
     @property
     def full_rank(self) -> bool:
@@ -141,8 +158,11 @@ class Cohort:
         if step < 2:
             return self, np.ones(self.n, bool)
         keep = np.zeros(self.n, bool)
-        keep[np.argsort(self.fingerprint() + 1e-7 * tie_break)[step // 2 :: step]] = True
-        return Cohort(self.parts.filter(keep), self.scaling), keep
+        # Sorting keys that carry their row number is three times quicker than argsort.
+        key, bits = self.fingerprint() + 1e-5 * tie_break, self.n.bit_length()
+        packed = (key * (2.0 ** (62 - bits) / np.abs(key).max())).astype(np.int64) << bits
+        keep[np.sort(packed | np.arange(self.n))[step // 2 :: step] & (2**bits - 1)] = True
+        return Cohort(self.parts.filter(keep), self.scaling, self), keep
 
 
 def apply_rows(parts: Partitions, function: Callable[..., Array], *rows: Any, width: int) -> Array:

@@ -72,6 +72,9 @@ class Partitions:
         """Replace each piece by a function of it that keeps its rows."""
         return type(self)(self._apply(function, rows), self._sizes)
 
+    def head(self) -> Partitions:
+        return type(self)(self.pieces[:1])
+
     def filter(self, keep: Array) -> Partitions:
         if keep.all():
             return self

@@ -45,7 +45,7 @@ def linear(sample: Sample) -> Augmentation:
     mean = sample.cohort.scaling.mean
 
     def form(rows: Rows, scores: Array) -> Array:
-        own = blocks.dense(rows.x[:, rows.which]).T - mean[rows.which, None]
+        own = blocks.columns(rows.x, rows.which) - mean[rows.which, None]
         shared = np.broadcast_to(scores, (len(own), *scores.shape))
         return np.concatenate([shared, own[:, None]], axis=1)
 

@@ -11,6 +11,8 @@ from .._typing import Array, Block
 from . import clusters, link
 from .working import Working, model_variance
 
+MINOR_SHARE = 0.02  # a part of the variance this small may come from a subset of the rows
+
 
 @dataclass(frozen=True)
 class Covariance:
@@ -27,7 +29,7 @@ def covariance(working: Working, residual: Array, subset: Cohort, kept: Array) -
     """The sandwich fails for rare covariates, and the model where the imputation is wrong."""
     sample, inverse = working.sample, working.pilot.inverse_hessian
     expected = model_variance(working.imputation.mean, working.pilot.mean, working.prob)
-    sandwich = inverse @ sample.cohort.gram(residual**2) @ inverse
+    sandwich = inverse @ _meat(working, residual**2, subset, kept) @ inverse
     model = inverse @ sample.cohort.gram(expected) @ inverse
     df = _degrees_of_freedom(working, np.diag(model), expected, subset, kept)
     effect, factor = np.ones(len(df)), clusters.small_sample_factor(sample)
@@ -45,19 +47,33 @@ def covariance(working: Working, residual: Array, subset: Cohort, kept: Array) -
     return Covariance(matrix, np.diag(model), np.diag(noise), effect, df)
 
 
+def _meat(working: Working, squares: Array, subset: Cohort, kept: Array) -> Array:
+    """The Gram matrix of the squared residuals, nearly all of which is often the charts'."""
+    sample = working.sample
+    rest = squares * ~sample.reviewed
+    share = working.prob.max() * rest.sum() / link.variance(working.imputation.mean).sum()
+    if subset is sample.cohort or share > MINOR_SHARE:
+        return sample.cohort.gram(squares)
+    return sample.charts.gram(squares[sample.rows], exact=True) + subset.gram(
+        rest[kept] / kept.mean()
+    )
+
+
 def _degrees_of_freedom(
     working: Working, model: Array, expected: Array, subset: Cohort, kept: Array
 ) -> Array:
     """Satterthwaite's degrees of freedom of the sandwich, roughly, from a subset of the rows."""
     v, prob = link.variance(working.imputation.mean[kept]), working.prob[kept]
-    raw = subset.scaling.to_raw(working.pilot.inverse_hessian)
+    # Scaled to unit variance, the fourth powers stay within single precision's range.
+    dtype, sd = subset.precision, np.sqrt(model)[:, None]
+    raw = subset.scaling.to_raw(working.pilot.inverse_hessian / sd).astype(dtype)
 
     def moments(x: Block, second: Array, fourth: Array) -> Array:
-        u = x @ raw.T
-        return np.array([second @ np.square(u, out=u), fourth @ np.square(u, out=u)])
+        u = x.astype(dtype, copy=False) @ raw.T
+        return np.array([w.astype(dtype) @ np.square(u, out=u) for w in (second, fourth)], float)
 
     sums = subset.sum(moments, expected[kept], v * (1 - 3 * v) / prob**3, width=subset.p)
     second, fourth = sums / kept.mean()
     # A subset that misses the few rows behind a coefficient would flatter it.
-    shortfall = np.minimum(second / model, 1)
+    shortfall = np.minimum(second, 1)
     return 2 * (second * shortfall) ** 2 / np.maximum(fourth, 1e-300)

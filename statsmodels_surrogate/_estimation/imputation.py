@@ -56,10 +56,16 @@ def impute(sample: Sample, prob: Array, imputer: Any = None) -> Imputation:
         on_charts, on_cohort = cross_fit(imputer, sample, folds, order)
     models = [_train(sample, anchors, weights * (folds != k), on_charts[k]) for k in range(FOLDS)]
 
-    means = sample.cohort.dot(np.array([m.covariates for m in models]))
-    for k, model in enumerate(models):
-        eta = means[k] + model.constant + model.surrogates @ scores
-        means[k] = link.expit(eta if on_cohort is None else eta + model.external * on_cohort[k])
+    constants = np.array([[m.constant] for m in models])
+    slopes = np.array([m.surrogates for m in models])
+    if on_cohort is not None:
+        slopes = np.hstack([slopes, np.diag([m.external for m in models])])
+        scores = np.vstack([scores, on_cohort])
+
+    def predict(eta: Array, anchored: Array) -> Array:
+        return link.expit(eta + constants + np.dot(slopes, anchored))
+
+    means = sample.cohort.dot(np.array([m.covariates for m in models]), predict, scores)
     mean, held_out = means.mean(axis=0), means[folds, rows]
     means -= mean
     means[:, rows] *= 1 - 1 / prob[rows]

@@ -71,12 +71,15 @@ def _shapes(subset: Cohort, wanted: Array) -> tuple[Array, Array]:
         scaling.binary.copy(),
     )
     if len(others := np.flatnonzero(wanted & ~scaling.binary)):
-        columns = subset.columns(others)
-        for j, z in zip(others, columns, strict=True):
-            z = (z * scaling.scale[j] + (scaling.center[j] - scaling.mean[j])) / scaling.sd[j]
-            low, high = z.min(), z.max()
-            two_valued[j] = np.all((z == low) | (z == high))
-            kurtosis[j] = low**2 + high**2 - 1 if two_valued[j] else np.mean(np.square(z * z))
+        z = subset.columns(others)
+        if scaling.constant is None:
+            z = (z * scaling.scale[others, None] - scaling.mean[others, None]) / scaling.sd[
+                others, None
+            ]
+        low, high = z.min(axis=1), z.max(axis=1)
+        two_valued[others] = ((z == low[:, None]) | (z == high[:, None])).all(axis=1)
+        fourth = np.einsum("kn,kn->k", np.square(z, out=z), z) / subset.n
+        kurtosis[others] = np.where(two_valued[others], low**2 + high**2 - 1, fourth)
     return kurtosis, two_valued
 
 

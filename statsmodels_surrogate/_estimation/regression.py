@@ -29,7 +29,7 @@ class Linearisation:
     def at(
         cls, cohort: Cohort, coef: Array, ridge: float = TINY_RIDGE, exact: bool = False
     ) -> Self:
-        mean = link.expit(cohort.dot(coef))
+        mean = cohort.dot(coef, link.expit)
         hessian = cohort.gram(link.variance(mean), exact)
         hessian[np.diag_indices(cohort.p)] += ridge
         return cls(coef, mean, hessian, np.linalg.inv(hessian))
@@ -62,7 +62,9 @@ def cohort_logit(cohort: Cohort, y: Array, ridge: float, tol: float) -> Array:
         coef[cohort.scaling.constant] = link.logit(average)
     preconditioner = cohort.inverse_gram / link.variance(average)
     goal = tol**2 * cohort.n * link.variance(average)
-    loss, gradient = evaluate(coef)
+    # Every row starts at the same logit, so the first loss needs no pass.
+    loss = cohort.n * _loss_and_residual(link.logit(np.array([average])), y.mean())[0]
+    loss, gradient = loss + ridge * float(coef @ coef) / 2, cohort.tdot(average - y) + ridge * coef
     for _ in range(MAX_ROUNDS):
         history: list[tuple[Array, Array]] = []
         for _ in range(REFRESH):
@@ -108,5 +110,4 @@ def regress(cohort: Cohort, y: Array, binary: bool, tol: float) -> Array:
 
 
 def fitted(cohort: Cohort, y: Array, binary: bool, tol: float) -> Array:
-    eta = cohort.dot(regress(cohort, y, binary, tol))
-    return link.expit(eta) if binary else eta
+    return cohort.dot(regress(cohort, y, binary, tol), link.expit if binary else np.asarray)

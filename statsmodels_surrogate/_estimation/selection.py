@@ -43,17 +43,20 @@ class _Regression:
     """Logistic regression of "was picked" on terms that join one at a time."""
 
     def __init__(self, picked: Array) -> None:
-        self.picked, self.y = picked, 1.0 * picked
+        self.picked = picked
         self.terms: list[_Term] = []
         self.x = np.ones((1, len(picked)))
-        self.coef = link.logit(self.y.mean(keepdims=True))
-        self.prob = np.full(len(picked), self.y.mean())
+        self.coef = link.logit(picked.mean(keepdims=True))
+        self._set(np.full(len(picked), picked.mean()))
         self.gap: str | None = None
+
+    def _set(self, prob: Array) -> None:
+        self.prob, self.residual, self.curvature = prob, self.picked - prob, link.variance(prob)
 
     def add(self, terms: list[_Term], declared: bool = False) -> bool:
         """Add the terms, unless they only split off a small group that chance left empty."""
         x = np.vstack([self.x, *(t.values for t in terms)])
-        coef, prob = newton(x, self.y, 0, start=np.r_[self.coef, np.zeros(len(terms))])
+        coef, prob = self._fit(x, self.terms + terms, np.r_[self.coef, np.zeros(len(terms))])
         empty = (prob < NEVER) & (self.prob >= NEVER)
         if empty.any():
             binary = all(t.binary for t in terms)
@@ -61,8 +64,22 @@ class _Regression:
                 self.gap = self.gap or _describe(self.terms + terms, empty)
             elif binary:
                 return False
-        self.x, self.coef, self.prob, self.terms = x, coef, prob, self.terms + terms
+        self.x, self.coef, self.terms = x, coef, self.terms + terms
+        self._set(prob)
         return True
+
+    def _fit(self, x: Array, terms: list[_Term], start: Array) -> tuple[Array, Array]:
+        if len(terms) > 16 or not all(t.binary for t in terms):
+            return newton(x, 1.0 * self.picked, 0, start=start)
+        # A few indicators make a few cells, whose totals are all that the fit needs.
+        bits = np.arange(len(terms))
+        cell = (2.0**bits @ x[1:]).astype(np.intp)
+        sizes, hits = np.bincount(cell), np.bincount(cell, self.picked)
+        cells = np.vstack([np.ones(len(sizes)), np.arange(len(sizes)) >> bits[:, None] & 1])
+        seen, prob = sizes > 0, np.zeros(len(sizes))
+        shares = hits[seen] / sizes[seen]
+        coef, prob[seen] = newton(cells[:, seen], shares, 0, weights=sizes[seen], start=start)
+        return coef, prob[cell]
 
     def finish(self, sample: Sample, base: int) -> Selection:
         for term in self.terms:
@@ -136,7 +153,7 @@ def discovered(sample: Sample, picked: Array) -> Selection:
     base, tried = len(regression.terms), set[str]()
     threshold = -ndtri(0.005 / max(sample.cohort.p, len(waiting)))
     while len(tried) < MAX_ADDED and regression.gap is None:
-        residual, curvature = regression.y - regression.prob, link.variance(regression.prob)
+        residual, curvature = regression.residual, regression.curvature
         best, most = None, threshold
         for terms in waiting, _cuts(sample, regression), _shortlist(sample, regression, tried):
             for term in (t for t in terms if t.name not in tried):
@@ -154,7 +171,7 @@ def _cuts(sample: Sample, regression: _Regression) -> Iterator[_Term]:
     """The most promising indicator of "S > c" for each non-binary surrogate."""
     if not sample.surrogates.ranks:
         return
-    residual, curvature = regression.y - regression.prob, link.variance(regression.prob)
+    residual, curvature = regression.residual, regression.curvature
     weighted = regression.x * curvature
     inverse = np.linalg.pinv(weighted @ regression.x.T, hermitian=True)
     for i, (codes, distinct) in sample.surrogates.ranks.items():
@@ -173,26 +190,12 @@ def _cuts(sample: Sample, regression: _Regression) -> Iterator[_Term]:
 
 
 def _shortlist(sample: Sample, regression: _Regression, tried: set[str]) -> Iterator[_Term]:
-    """The likeliest of z, flag * z and |z|, ranked by scores with a rough variance."""
-    cohort, scaling = sample.cohort, sample.cohort.scaling
-    flags = [t for t in regression.terms if t.flag]
-    within = np.vstack([regression.x[:1], *(t.values for t in flags)])
-    residual, curvature = regression.y - regression.prob, link.variance(regression.prob)
-    # Only picked rows have large residuals, so they give the empirical variance.
-    picked = regression.picked
-    charts = sample.charts if picked is sample.reviewed else cohort.take(picked)
-    empirical = charts.tdot_of(np.square, within[:, picked] * residual[picked] ** 2)
-    variance = np.maximum(empirical, (within @ curvature)[:, None]) + 1e-8
-    rough = cohort.tdot(within * residual) ** 2 / variance
-    # Planned reviews favour both ends of a continuous exposure.
-    folded, smooth = np.zeros(cohort.p), ~scaling.binary & ~scaling.flat
-    if smooth.any():
-        score, size = cohort.tdot_of(np.abs, np.vstack([residual, regression.x[0] / cohort.n]))
-        folded = smooth * score**2 / (variance[0] * np.maximum(1 - size**2, 0.05))
-    rough = np.vstack([rough, folded]) * ~scaling.flat
+    """The likeliest of z, flag * z and |z|."""
+    cohort, flags = sample.cohort, [t for t in regression.terms if t.flag]
+    rough = _rough_scores(sample, regression, flags)
 
     def label(kind: int, j: int) -> str:
-        if kind == len(within):
+        if kind > len(flags):
             return f"|{sample.names[j]} - mean|"
         return f"{flags[kind - 1].name}:{sample.names[j]}" if kind else sample.names[j]
 
@@ -201,7 +204,27 @@ def _shortlist(sample: Sample, regression: _Regression, tried: set[str]) -> Iter
     # Projection rarely so much as doubles a score, so those below 2 cannot reach the threshold.
     top = [(k, j) for k, j in ranked if rough[k, j] > 4 and label(k, j) not in tried][:SHORTLIST]
     for (kind, j), z in zip(top, cohort.columns([j for _, j in top]) if top else (), strict=True):
-        binary = bool(scaling.binary[j])
-        values = 1.0 * (z > z.min()) if binary else z
-        values = np.abs(values) if kind == len(within) else values * within[kind]
-        yield _Term(label(kind, j), values, binary, None if kind else j)
+        if binary := bool(cohort.scaling.binary[j]):
+            z[:] = z > z.min()
+        if kind > len(flags):
+            np.abs(z, out=z)
+        elif kind:
+            z *= flags[kind - 1].values
+        yield _Term(label(kind, j), z, binary, None if kind else j)
+
+
+def _rough_scores(sample: Sample, regression: _Regression, flags: list[_Term]) -> Array:
+    """Squared score statistics with a rough variance: a row for z, each flag * z, and |z|."""
+    cohort, scaling, picked = sample.cohort, sample.cohort.scaling, regression.picked
+    within = np.vstack([regression.x[:1], *(t.values for t in flags)])
+    model = within @ regression.curvature
+    within *= regression.residual
+    # Only picked rows have large residuals, so they give the empirical variance.
+    charts = sample.charts if picked is sample.reviewed else cohort.take(picked)
+    variance = np.maximum(charts.tdot_of(np.square, within[:, picked] ** 2), model[:, None]) + 1e-8
+    # Planned reviews favour both ends of a continuous exposure.
+    folded, smooth = np.zeros(cohort.p), ~scaling.binary & ~scaling.flat
+    if smooth.any():
+        score, size = cohort.tdot_of(np.abs, np.vstack([within[0], regression.x[0]]))
+        folded = smooth * score**2 / (variance[0] * np.maximum(1 - (size / cohort.n) ** 2, 0.05))
+    return np.vstack([cohort.tdot(within) ** 2 / variance, folded]) * ~scaling.flat

@@ -64,6 +64,8 @@ def blank_rows(frame: pd.DataFrame, columns: Iterable[str], among: Array) -> int
 
 
 def single(values: Any, argument: str, index: pd.Index, labelled: bool = True) -> pd.Series:
+    if type(values) is np.ndarray and values.shape == index.shape:  # spares small fits a frame
+        return pd.Series(values, index, name=argument, copy=False)
     frame = aligned(values, argument, index, labelled)
     if frame.shape[1] != 1:
         raise ValueError(f"{argument} must be one column, not {frame.shape[1]}.")
