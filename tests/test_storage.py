@@ -18,6 +18,7 @@ from scipy import sparse
 from statsmodels_surrogate import SurrogateLogit
 from statsmodels_surrogate._cohort import blocks, cohort
 from statsmodels_surrogate._cohort.cohort import on_pass
+from statsmodels_surrogate._estimation import covariance
 
 from . import cohorts
 
@@ -160,3 +161,13 @@ def test_a_cluster_survives_the_loss_of_a_worker(messy, tmp_path):
         assert not process.is_alive()
         assert dask.base.get_scheduler() == client.get
     assert_allclose(fit.summary_frame(), expected.summary_frame(), atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_sandwich_from_a_subset_is_close_to_the_exact_one(seed, monkeypatch):
+    y, x, flag = codes(seed, 120_000, 20)
+    quick = SurrogateLogit(y, x, flag).fit()
+    monkeypatch.setattr(covariance, "MINOR_SHARE", 0)
+    exact = SurrogateLogit(y, x, flag).fit()
+    assert not np.array_equal(quick.bse, exact.bse)
+    assert_allclose(quick.bse, exact.bse, rtol=0.003)

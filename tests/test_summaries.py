@@ -119,3 +119,9 @@ def test_the_plots_show_the_fit(results):
     assert any(np.array_equal(line.get_ydata(), expected) for line in lines)
     default = results.plot_power("exposed", 1.8, ax=axes()).axes[0].lines[0]
     assert max(default.get_ydata()) >= 0.9
+
+
+def test_the_first_surrogate_written_is_the_one_described(cohort):
+    fit = SurrogateLogit.from_formula("y ~ x1", cohort, "flag + site").fit()
+    assert fit.surrogate_accuracy().surrogate == "flag"
+    assert "with flag taken as truth" in str(fit.compare())

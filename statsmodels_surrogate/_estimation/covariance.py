@@ -9,7 +9,7 @@ import numpy as np
 from .._cohort.cohort import Cohort
 from .._typing import Array, Block
 from . import clusters, link
-from .working import Working, model_variance
+from .working import Working, fourth_moment, model_variance
 
 MINOR_SHARE = 0.02  # a part of the variance this small may come from a subset of the rows
 
@@ -63,7 +63,7 @@ def _degrees_of_freedom(
     working: Working, model: Array, expected: Array, subset: Cohort, kept: Array
 ) -> Array:
     """Satterthwaite's degrees of freedom of the sandwich, roughly, from a subset of the rows."""
-    v, prob = link.variance(working.imputation.mean[kept]), working.prob[kept]
+    tails = fourth_moment(working.imputation.mean[kept], working.prob[kept])
     # Scaled to unit variance, the fourth powers stay within single precision's range.
     dtype, sd = subset.precision, np.sqrt(model)[:, None]
     raw = subset.scaling.to_raw(working.pilot.inverse_hessian / sd).astype(dtype)
@@ -72,7 +72,7 @@ def _degrees_of_freedom(
         u = x.astype(dtype, copy=False) @ raw.T
         return np.array([w.astype(dtype) @ np.square(u, out=u) for w in (second, fourth)], float)
 
-    sums = subset.sum(moments, expected[kept], v * (1 - 3 * v) / prob**3, width=subset.p)
+    sums = subset.sum(moments, expected[kept], tails, width=subset.p)
     second, fourth = sums / kept.mean()
     # A subset that misses the few rows behind a coefficient would flatter it.
     shortfall = np.minimum(second, 1)

@@ -77,8 +77,9 @@ def impute(sample: Sample, prob: Array, imputer: Any = None) -> Imputation:
 def deal(sample: Sample) -> tuple[Array, Array]:
     """Balanced folds, and the sort behind them, that need no seed and ignore the row order."""
     charts, rows = sample.charts, sample.rows
-    scores = sample.surrogates.scores[:, rows].sum(axis=0)
-    keys = np.array([charts.fingerprint(), charts.row_squares(), scores, sample.y[rows]])
+    scores, y = sample.surrogates.scores[:, rows], sample.y[rows]
+    scores = np.sign((scores @ (y - y.mean())).round(8)) @ scores  # whichever way each is coded
+    keys = np.array([charts.fingerprint(), charts.row_squares(), scores, y])
     order = np.lexsort(keys.round(8))
     if sample.groups is None:
         return np.argsort(order) % FOLDS, order

@@ -28,6 +28,15 @@ def _ramp(values: Array, start: float, end: float) -> Array:
     return np.clip((values - start) / (end - start), 0, 1)
 
 
+def thinness(df: Array) -> Array:
+    return _ramp(df, 40, 20)
+
+
+def null_variance(imputed: Array, imputed0: Array, mean0: Array, prob: Array) -> Array:
+    """As `model_variance`, were the truth ``imputed0`` while the score still uses ``imputed``."""
+    return model_variance(imputed0, mean0, prob) + (1 / prob - 1) * (imputed0 - imputed) ** 2
+
+
 def widen(
     working: Working, step: Array, covariance: Covariance, subset: Cohort, kept: Array
 ) -> tuple[Array, Array]:
@@ -39,11 +48,11 @@ def widen(
         return (step[which] - drift) / np.sqrt(variance)
 
     pilot, wald = working.pilot.coef, np.sqrt(np.diag(covariance.matrix))
-    thin = _ramp(covariance.df, 40, 20) * ~subset.scaling.flat * (working.prob.min() < 1)
+    thin = thinness(covariance.df) * ~subset.scaling.flat * (working.prob.min() < 1)
     # A rare or skewed covariate that predicts the surrogate gets the whole interval redone.
     risky = thin * _ramp(working.imputation.association, 1, 3)
-    kurtosis, two_valued = _shapes(subset, risky > 0)
-    risky *= _ramp(kurtosis, 5, 7)
+    rare, two_valued = rarity(subset, risky > 0)
+    risky *= rare
     moves, se = np.zeros(subset.p), wald.copy()
     if len(which := np.flatnonzero(risky)):
         z = statistic(which, step[which] + GRID[:, None] * wald[which])
@@ -63,24 +72,20 @@ def widen(
     return moves, se**2 - wald**2
 
 
-def _shapes(subset: Cohort, wanted: Array) -> tuple[Array, Array]:
-    """The wanted columns' kurtosis, and whether they are indicators in any units."""
-    scaling = subset.scaling
-    kurtosis, two_valued = (
-        np.where(scaling.binary, scaling.sd, 1) ** -2.0 - 3,
-        scaling.binary.copy(),
-    )
-    if len(others := np.flatnonzero(wanted & ~scaling.binary)):
-        z = subset.columns(others)
-        if scaling.constant is None:
-            z = (z * scaling.scale[others, None] - scaling.mean[others, None]) / scaling.sd[
-                others, None
-            ]
+def rarity(cohort: Cohort, wanted: Array) -> tuple[Array, Array]:
+    """How rare or skewed the wanted columns are, 0 to 1, and which are indicators in any units."""
+    scaling, two_valued = cohort.scaling, cohort.scaling.binary.copy()
+    kurtosis = np.where(two_valued, scaling.sd, 1) ** -2.0 - 3
+    if len(others := np.flatnonzero(wanted & ~two_valued)):
+        z = cohort.columns(others)
+        if scaling.constant is None:  # then the columns come uncentred
+            scale, mean, sd = (v[others, None] for v in (scaling.scale, scaling.mean, scaling.sd))
+            z = (z * scale - mean) / sd
         low, high = z.min(axis=1), z.max(axis=1)
         two_valued[others] = ((z == low[:, None]) | (z == high[:, None])).all(axis=1)
-        fourth = np.einsum("kn,kn->k", np.square(z, out=z), z) / subset.n
+        fourth = np.einsum("kn,kn->k", np.square(z, out=z), z) / cohort.n
         kurtosis[others] = np.where(two_valued[others], low**2 + high**2 - 1, fourth)
-    return kurtosis, two_valued
+    return _ramp(kurtosis, 5, 7), two_valued
 
 
 def _edge(z: Array, reach: Array) -> Array:
@@ -111,7 +116,7 @@ def _profile(
         for g, shift in enumerate(shifts):
             by = shift[j] * r
             mu0, m0 = link.expit(logit_mu + by), link.expit(logit_m + by)
-            variance = model_variance(m0, mu0, prob_i) + (1 / prob_i - 1) * (m0 - m_i) ** 2
+            variance = null_variance(m_i, m0, mu0, prob_i)
             bend[g] = np.bincount(j, (mu0 - mu_i - by * link.variance(mu_i)) * r, len(raw))
             change[g] = np.bincount(j, (variance - base[i]) * r * r, len(raw))
         return bend, change, squares @ link.variance(mu), squares @ base

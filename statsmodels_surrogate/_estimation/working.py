@@ -40,6 +40,12 @@ class Working:
         return outcome
 
 
+def fourth_moment(imputed: Array, prob: Array) -> Array:
+    """The leading term of the pseudo-outcome's fourth central moment."""
+    v = imputed * (1 - imputed)
+    return v * (1 - 3 * v) / prob**3
+
+
 def model_variance(imputed: Array, mean: Array, prob: Array) -> Array:
     """Each row's expected squared residual of the pseudo-outcome, if the imputation is right."""
     return (imputed - mean) ** 2 + imputed * (1 - imputed) / prob

@@ -190,7 +190,12 @@ def _columns(
     design = coded([(), *dict.fromkeys(terms)], learnt, len(rows))
     names = [name.replace("[T.True]", "") for name in design.names[1:]]
     columns = list(blocks.dense(design.build(rows)).T)
+    # In the order written, as the first surrogate is the one that summaries describe.
+    order = [j for term in dict.fromkeys(terms) for j in design.terms[syntax.term_name(term)]]
     for term, level in design.references() if all_levels else ():  # so that errors can name them
         names.append(f"{term}[{level}]")
+        order.append(len(columns))
         columns.append(1 - np.sum([columns[j] for j in design.terms[term]], axis=0))
-    return names, np.array(columns[1:]).reshape(len(names), len(rows))
+    return [names[j - 1] for j in order], np.array([columns[j] for j in order]).reshape(
+        -1, len(rows)
+    )

@@ -39,6 +39,7 @@ class Table:
                 f"The data has just one column, {found.string!r:.60}. Read the file with "
                 f"sep={found[0]!r}."
             )
+        self._partitions: dict[frozenset[str], Partitions] = {}
         self._repeated = {c for c, count in Counter(self.data.columns).items() if count > 1}
 
     def add(self, name: str, values: pd.Series) -> None:
@@ -66,7 +67,10 @@ class Table:
             yield from [self.fetch([c for need in batch for c in need], keep)] * len(batch)
 
     def partitions(self, columns: Sequence[str]) -> Partitions:
-        return partition(self._select(columns))
+        # Counting a Dask frame's rows takes a pass, which need not be repeated.
+        if (key := frozenset(columns)) not in self._partitions:
+            self._partitions[key] = partition(self._select(columns))
+        return self._partitions[key]
 
 
 def missing_cells(frame: pd.DataFrame, among: Array, columns: Sequence[str]) -> tuple[Array, Array]:

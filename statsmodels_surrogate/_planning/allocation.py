@@ -13,6 +13,7 @@ from .._estimation.working import PILOT_TOL, model_variance
 from .._typing import Array
 
 FLOOR = 0.15  # of the average usefulness: caps the weight of a row that the model misjudges
+DOUBT = 0.25  # of the average variance, added to every row: a small pilot is overconfident
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Outlook:
             directions = np.random.default_rng(0).standard_normal((FEW, len(which))) @ directions
         raw = self.cohort.scaling.to_raw(directions)
         squares = self.cohort.apply(lambda x: np.square(raw @ x.T).sum(axis=0), width=len(raw))
-        size = np.sqrt(v * squares)
+        size = np.sqrt((v + DOUBT * v.mean()) * squares)
         return np.maximum(size / size.mean(), FLOOR)
 
     def allocate(self, n: float, usefulness: Array | None) -> tuple[Array, Array]:

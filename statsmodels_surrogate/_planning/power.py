@@ -8,9 +8,13 @@ import numpy as np
 from scipy.special import ndtr
 
 from .._estimation import link
+from .._estimation.inversion import null_variance, rarity, thinness
 from .._estimation.regression import Linearisation
+from .._estimation.working import fourth_moment, model_variance
 from .._typing import Array
 from .allocation import Outlook
+
+ANCHORS = 3  # the imputation's constant, surrogate and index
 
 
 class PowerCurve:
@@ -30,19 +34,37 @@ class PowerCurve:
         frequency = np.maximum(as_case + (1 - m) * (1 - pilot.mean) / (1 - before), 1e-300)
         self._then = then = replace(now, pilot=pilot, imputed=as_case / frequency)
         self._usefulness = then.usefulness(which) if planned else None
-        squares = now.design_effect[column] * frequency * cohort.dot(then.directions(which))[0] ** 2
-        self._known = squares @ (then.imputed - pilot.mean) ** 2
-        self._unknown = squares * link.variance(then.imputed) / now.response
         self._effect, self._critical = abs(effect), critical
         self.done, self.most = int(now.picked.sum()), cohort.n
 
+        direction = then.directions(which)[0]
+        u = cohort.dot(direction)
+        self._squares = now.design_effect[column] * frequency * u**2
+        self._rarity = rarity(cohort, np.arange(cohort.p) == column)[0][column]
+        shift = effect * u / (cohort.scaling.contrasts(which)[0] @ direction)
+        self._null = [link.expit(link.logit(p) - shift) for p in (then.imputed, pilot.mean)]
+        self._score = abs((pilot.mean - self._null[1]) @ u)
+        self._fourth = self._squares**2 / frequency
+
     def __call__(self, n: int) -> float:
+        then = self._then
         if n <= self.done:
-            prob = self._then.prob * n / self.done
+            prob = then.prob * n / self.done * then.response
         else:
-            prob = self._then.allocate(n - self.done, self._usefulness)[1]
-        z = self._effect / np.sqrt(self._known + self._unknown @ (1 / prob))
-        return float(ndtr(z - self._critical) + ndtr(-z - self._critical))
+            prob = then.allocate(n - self.done, self._usefulness)[1] * then.response
+        variance = self._squares @ model_variance(then.imputed, then.pilot.mean, prob)
+        at_zero = self._squares @ null_variance(then.imputed, self._null[0], self._null[1], prob)
+        df = 2 * variance**2 / (self._fourth @ fourth_moment(then.imputed, prob))
+        # The imputation is estimated too, from the information in these same charts.
+        inflation = 1 + ANCHORS / (prob @ link.variance(then.imputed))
+
+        def beyond(mean: float, null: float) -> float:
+            z = np.array([mean, -mean]) - self._critical * np.sqrt(inflation * null)
+            return float(ndtr(z / np.sqrt(inflation * variance)).sum())
+
+        # The fit's test is linearised between the truth and zero; for a rare exposure, at zero.
+        wald, score = beyond(self._effect, variance), beyond(self._score, at_zero)
+        return (wald + score - float(self._rarity * thinness(df)) * max(wald - score, 0)) / 2
 
     def span(self, most: int | None) -> Array:
         """Numbers of charts for a plot: up to ``most``, or until the power is 90%."""

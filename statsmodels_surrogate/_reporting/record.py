@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._estimation.review import effective_size
+from .._estimation.sample import IS_MISSING
 from .._inputs.study import Study
 from .._typing import Array
 from . import accuracy
@@ -61,13 +62,13 @@ def _review_model(study: Study) -> str:
         return "every row"
     if protocol.prob is not None:
         return "known probabilities"
-    if not picking.terms + picking.added:
-        return "simple random sample"
-    terms = ", ".join(picking.terms) or "a constant"
+    terms = ", ".join(picking.terms).replace(IS_MISSING, " (missing or not)")
     if protocol.terms is not None:
-        return f"declared, by {terms}"
+        return f"declared, by {terms}" if terms else "simple random sample"
+    if not terms + "".join(picking.added):
+        return "estimated; nothing predicts review"
     found = f"; added, as they predict review: {', '.join(picking.added)}"
-    return f"estimated, by {terms}{found if picking.added else ''}"
+    return f"estimated, by {terms or 'a constant'}{found if picking.added else ''}"
 
 
 def _levels(study: Study) -> list[tuple[str, str | None, int, int, int]]:

@@ -84,7 +84,7 @@ class Report(Summary):
         return to_html.render(*self._content())
 
     def as_latex(self) -> str:
-        """Return the report as LaTeX, which needs the booktabs and longtable packages."""
+        """Return the report as LaTeX, which needs booktabs, longtable and two compilations."""
         return to_latex.render(*self._content())
 
     def as_csv(self) -> str:

@@ -24,7 +24,7 @@ def _some(names: Sequence[str], most: int = 6) -> str:
 
 def _design_facts(record: Record, reviewed: int) -> list[tuple[str, str]]:
     facts = [
-        ("Review weights", "{:,.1f} to {:,.1f}".format(*record.weights)),
+        ("Review weights", " to ".join(dict.fromkeys(f"{w:,.1f}" for w in record.weights))),
         ("Effective reviews", f"{record.effective_reviews:,.0f}"),
     ]
     if record.response is not None:

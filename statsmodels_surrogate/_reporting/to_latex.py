@@ -13,7 +13,7 @@ NARROWEST = 13
 #: Digits between columns, with some to spare for minus signs and capitals.
 GAP = 1.5
 
-_OPEN = r"""% Needs \usepackage{booktabs,longtable}
+_OPEN = r"""% Needs \usepackage{booktabs,longtable}; compile twice to align the columns
 \begingroup\footnotesize
 \setlength{\tabcolsep}{.3em}\setlength{\LTleft}{0pt}\setlength{\LTright}{0pt}"""
 

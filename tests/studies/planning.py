@@ -50,6 +50,7 @@ def two_waves(rng, **design):
         "ppi": rivals.ppi(truth, random)[0, j] - truth.beta[j],
         "random": rivals.ours(truth, random)[0, j] - truth.beta[j],
         "planned": planned["error"],
+        "full": truth.judge(truth.model(slice(None)).fit(disp=0))["error"],
         "covers": planned["covers"],
         "forgotten": forgotten,
     }
@@ -59,10 +60,12 @@ def planned_review(reps=500):
     for name, design in STUDIES.items():
         runs = replicate(two_waves, reps, **design)
         squared = (runs[["ppi", "random", "planned"]] ** 2).mean()
+        beyond = (runs[["ppi", "planned"]].sub(runs["full"], axis=0) ** 2).mean()
         yield {
             "Study": name,
             "Random / ppi_py": f"{squared['random'] / squared['ppi']:.2f}",
             "Planned / ppi_py": f"{squared['planned'] / squared['ppi']:.2f}",
+            "Against a full review": f"{beyond['planned'] / beyond['ppi']:.2f}",
             "Coverage": rate(runs["covers"]),
             "Without sampling_prob": rate(runs["forgotten"].dropna().astype(bool)),
             "Refused": runs["forgotten"].isna().sum(),
@@ -86,10 +89,11 @@ def forecast(rng, total, planned, **design):
 
 def predicted_power(reps=1000):
     for name, design in {
-        "Continuous, OR 1.35, 600 charts": {"share": None, "effect": 0.3, "total": 600},
-        "50% exposed, OR 1.8, 800 charts": {"share": 0.5, "effect": 0.6, "total": 800},
-        "20% exposed, OR 0.5, 1,000 charts": {"share": 0.2, "effect": -0.7, "total": 1000},
-        "10% exposed, OR 2, 600 charts": {"share": 0.1, "effect": 0.7, "total": 600},
+        "Continuous, OR 1.25, 500 charts": {"share": None, "effect": np.log(1.25), "total": 500},
+        "50% exposed, OR 1.4, 800 charts": {"share": 0.5, "effect": np.log(1.4), "total": 800},
+        "20% exposed, OR 0.6, 700 charts": {"share": 0.2, "effect": np.log(0.6), "total": 700},
+        "10% exposed, OR 1.7, 600 charts": {"share": 0.1, "effect": np.log(1.7), "total": 600},
+        "5% exposed, OR 2.5, 400 charts": {"share": 0.05, "effect": np.log(2.5), "total": 400},
     }.items():
         for planned in False, True:
             runs = replicate(forecast, reps, planned=planned, **design)
