@@ -11,7 +11,7 @@ import pandas as pd
 from statsmodels.base.model import LikelihoodModelResults
 from statsmodels.stats.contrast import ContrastResults, MultiCompResult, WaldTestResults
 
-from ._inputs.study import Labels
+from ._inputs.labels import Labels
 from ._inputs.syntax import constraints
 from ._reporting import coefficients, joint
 from ._typing import Array

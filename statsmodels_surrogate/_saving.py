@@ -23,7 +23,8 @@ from ._inputs import cells
 from ._inputs.design import Design
 from ._inputs.expression import Expression
 from ._inputs.factor import Factor
-from ._inputs.study import Labels, Study
+from ._inputs.labels import Labels
+from ._inputs.study import Study
 from ._reporting.accuracy import MAX_GROUPS
 from ._typing import Array
 

@@ -14,9 +14,10 @@ from . import _saving
 from ._cohort.cohort import apply_rows
 from ._estimation import link
 from ._estimation.onestep import PseudoLikelihood, estimate
-from ._inputs import arrays, expression, options
+from ._inputs import arrays, expression, new_rows, options
 from ._inputs import formula as formulas
-from ._inputs.study import Labels, Study
+from ._inputs.labels import Labels
+from ._inputs.study import Study
 from ._planning.plan import ReviewPlan
 from ._progress import progress
 from ._typing import Array
@@ -235,8 +236,8 @@ class SurrogateLogit(LikelihoodModel):
         if exog is None:
             parts = self._study.sample.cohort.parts
         else:
-            rows = arrays.labelled_rows(exog, self._labels)[0]
-            parts = arrays.new_rows(rows, self._labels, transform)
+            rows = new_rows.labelled(exog, self._labels)[0]
+            parts = new_rows.design_rows(rows, self._labels, transform)
         eta = apply_rows(parts, lambda x: x @ coef, width=1)
         return link.expit(eta) if which == "mean" else eta
 

@@ -11,7 +11,7 @@ import pandas as pd
 from . import _saving
 from ._estimation.onestep import Estimates
 from ._inference import NormalInference
-from ._inputs import arrays, checks, options
+from ._inputs import checks, new_rows, options
 from ._planning.plan import ReviewPlan, outlook
 from ._planning.power import PowerCurve
 from ._reporting import coefficients, plots, summaries
@@ -148,7 +148,7 @@ class SurrogateLogitResults(NormalInference):
             study = self.model._study
             index = study.index[study.used] if self._labels.named else None
         else:
-            exog, index = arrays.labelled_rows(exog, self._labels)
+            exog, index = new_rows.labelled(exog, self._labels)
         values = self.model.predict(self._estimates.predict_params, exog, which, transform)
         return values if index is None else pd.Series(values, index)
 

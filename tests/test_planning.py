@@ -127,3 +127,13 @@ def test_repeated_labels_cannot_key_a_plan(cohort):
     fit = SurrogateLogit.from_formula("y ~ x1", cohort.set_axis(cohort.index // 2), "flag").fit()
     with pytest.raises(ValueError, match="reset_index"):
         fit.plan_review(10)
+
+
+def test_a_plans_own_column_cannot_slip_in_through_the_dot(cohort, results):
+    plan = results.plan_review(100, seed=0)
+    cohort.loc[plan.selected, "y"] = cohort["flag"]
+    merged = cohort.join(plan.to_frame())
+    with pytest.raises(ValueError, match="'selected.*describes the review"):
+        SurrogateLogit.from_formula(
+            "y ~ .", merged, "flag", sampling_prob="prob", selected="requested"
+        )

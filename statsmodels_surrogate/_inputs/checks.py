@@ -145,6 +145,17 @@ def other_rows_error(term: str, where: str) -> ValueError:
     )
 
 
+def review_markers(cohort: Cohort, names: list[str], picked: Array, prob: Array) -> None:
+    """Refuse a 0/1 covariate that is 1 on picked rows alone, when the design says otherwise."""
+    if cohort.scaling.binary.any():
+        seen, expected = cohort.sum(lambda x, w: w @ x, np.array([~picked, 1 - prob]))
+        for j in np.flatnonzero(cohort.scaling.binary & (seen == 0) & (expected > MIN_REVIEWS)):
+            raise ValueError(
+                f"{names[j]!r} is true only on rows picked for review, so it describes the review "
+                "and not the patient. Leave it out of the covariates."
+            )
+
+
 def enough_reviews(sample: Sample, outcome: str) -> None:
     n, cases = len(sample.rows), int(np.nansum(sample.y))
     if n < MIN_REVIEWS or min(cases, n - cases) < MIN_OF_EACH:

@@ -19,7 +19,8 @@ from . import binary, cells, checks, syntax, vectors
 from .covariates import coded, covariate_design
 from .expression import Expression
 from .factor import Factor
-from .study import Labels, Study
+from .labels import Labels
+from .study import Study
 from .syntax import Symbol, Term
 from .table import Table
 

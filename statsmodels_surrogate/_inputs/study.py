@@ -16,60 +16,8 @@ from .._estimation.sample import Sample, Surrogates
 from .._estimation.working import Working
 from .._typing import Array
 from . import cells, checks, identifiers, vectors
-from .design import Design
+from .labels import Labels
 from .wording import unknown
-
-
-@dataclass(frozen=True)
-class Labels:
-    """Names and counts. Nothing here belongs to a single row."""
-
-    outcome: str
-    design: Design
-    surrogates: list[str]
-    formula: str | None
-    named: bool  # whether the input had labels, and so the output does
-    columns_named: bool
-    supplied: int  # rows in the data
-    excluded: int  # by subset
-    missing: dict[str, int]  # cells of each covariate
-    constant: int | None = None  # the intercept's column
-
-    def columns(self, terms: Any) -> Array:
-        """Positions for column names, formula terms, the variables behind them, or positions."""
-        names = self.design.names
-        if terms is None:
-            return np.arange(len(names))
-        lookup: dict[Any, list[int]] = {}
-        for term, columns in self.design.terms.items():
-            if (
-                term in self.design.factors
-                and len(sources := self.design.factors[term].sources) == 1
-            ):
-                lookup.setdefault(next(iter(sources)), []).extend(columns)
-        lookup |= self.design.terms | {name: [j] for j, name in enumerate(names)}
-        tolerant = {_spelling(name): columns for name, columns in lookup.items()}
-        found: list[int] = []
-        wanted: Any = [terms] if isinstance(terms, str | int | np.integer) else terms
-        for term in wanted:
-            if isinstance(term, int | np.integer) and 0 <= term < len(names):
-                found.append(int(term))
-            elif columns := lookup.get(term) or tolerant.get(_spelling(term), []):
-                found.extend(columns)
-            else:
-                raise unknown(term, "a term or column of the model", lookup)
-        if not found:
-            raise ValueError("terms is empty. Name at least one, or pass None for all.")
-        return np.array(list(dict.fromkeys(found)))
-
-    def slopes(self, terms: Any) -> Array:
-        """As `columns`, but by default without the intercept, unless it is alone."""
-        which = self.columns(terms)
-        return which[which != self.constant] if terms is None and len(which) > 1 else which
-
-
-def _spelling(name: Any) -> str:
-    return str(name).replace(" ", "").replace('"', "'")
 
 
 @dataclass(frozen=True)
@@ -116,10 +64,8 @@ class Study:
         frame: Any,
     ) -> Study:
         """Check the parts. ``sides`` has every row supplied, the other arrays only those used."""
-        names, sides = (
-            labels.design.names,
-            {k: v if used.all() else v[used] for k, v in sides.items()},
-        )
+        names = labels.design.names
+        sides = {k: v if used.all() else v[used] for k, v in sides.items()}
         checks.finite(names, np.isfinite(cohort.scaling.sd))
         checks.finite(labels.surrogates, ~np.isinf(surrogates).any(axis=1))
         identifiers.check_columns(cohort, names, plain)
@@ -141,9 +87,12 @@ class Study:
                 raise ValueError("Pass sampling or sampling_prob, not both.")
             picked = sample.reviewed if selected is None else selected
             prob = vectors.probabilities(sides["sampling_prob"], picked)
+            checks.review_markers(cohort, names, picked, prob)
         if sampling is not None:
             checks.finite(sampling[0], ~np.isinf(sampling[1]).any(axis=1))
-        protocol = Protocol(selected, prob, sampling, baselines(labels.design))
+        terms, references = labels.design.terms, labels.design.references()
+        baselines = [(f"{term} is {level!r}", np.array(terms[term])) for term, level in references]
+        protocol = Protocol(selected, prob, sampling, baselines)
         labels = replace(labels, constant=cohort.scaling.constant)
         return cls(labels, sample, protocol, surrogates, index, used, frame)
 
@@ -164,8 +113,3 @@ class Study:
             raise unknown(name, "a column of the data", known or self.sample.names)
         j = self.sample.names.index(name)
         return pd.Series(self.sample.cohort.raw_column(j), self.index[self.used], name=name)
-
-
-def baselines(design: Design) -> list[tuple[str, Array]]:
-    """The reference level of each treatment-coded factor, with the factor's columns."""
-    return [(f"{t} is {level!r}", np.array(design.terms[t])) for t, level in design.references()]

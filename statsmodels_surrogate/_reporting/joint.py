@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import chdtrc
 from statsmodels.stats.contrast import MultiCompResult, WaldTestResults, t_test_multi
 
-from .._inputs.study import Labels
+from .._inputs.labels import Labels
 from .._inputs.wording import unknown
 from .._typing import Array
 

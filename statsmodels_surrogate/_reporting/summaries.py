@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from .._inputs.study import Labels
+from .._inputs.labels import Labels
 from . import coefficients
 from .accuracy import error_note
 from .record import Record
