@@ -14,7 +14,7 @@ from .penalized import entry_statistics, newton
 from .sample import IS_MISSING, Sample
 
 MAX_ADDED = 20
-ALWAYS_IN = 4  # with more surrogate columns than this, each has to earn its place
+ALWAYS_IN = 4  # with more surrogate columns than this, all but the first must earn their place
 SHORTLIST = 4  # candidates that get an exact score test in each round
 UNLIKELY = 10.0  # expected reviews, above which chance cannot explain a group that has none
 NEVER = 1e-8
@@ -146,10 +146,10 @@ def discovered(sample: Sample, picked: Array) -> Selection:
         return Selection(1.0 * picked)
     regression, s = _Regression(picked), sample.surrogates
     waiting = [_Term(s.names[i], s.scores[i], b, flag=b) for i, b in enumerate(s.binary)]
-    if len(waiting) <= ALWAYS_IN:
-        for term in waiting:
-            regression.add([term])
-        waiting = []
+    always = len(waiting) if len(waiting) <= ALWAYS_IN else 1
+    for term in waiting[:always]:
+        regression.add([term])
+    waiting = waiting[always:]
     base, tried = len(regression.terms), set[str]()
     threshold = -ndtri(0.005 / max(sample.cohort.p, len(waiting)))
     while len(tried) < MAX_ADDED and regression.gap is None:
