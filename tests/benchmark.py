@@ -61,15 +61,19 @@ def _fit_row(rows, columns, charts, with_ppi):
     def fit():
         return SurrogateLogit(y, x, flag).fit(disp=0).pvalues
 
-    ours, logit = best(fit, 10), best(lambda: sm.Logit(flag, x).fit(disp=0).pvalues)
+    ours, logit = best(fit, 6), best(lambda: sm.Logit(flag, x).fit(disp=0).pvalues)
     arguments = x[seen], y[seen], flag[seen], x[~seen], flag[~seen]
-    ppi = with_ppi and best(lambda: ppi_logistic_ci(*arguments), 15)
+    try:  # the first call lets ppi_py compile
+        ppi_logistic_ci(x[:200, :2].copy(), flag[:200], flag[1:201], x[:500, :2].copy(), flag[:500])
+        ppi = f"{best(lambda: ppi_logistic_ci(*arguments)) / ours:.0f}" if with_ppi else "not run"
+    except np.linalg.LinAlgError:
+        ppi = "fails"
     return {
         "N x p, charts": f"{rows:,} x {columns:,}, {charts:,}",
         "Our time": seconds(ours),
         "Gram matrices": f"{ours / best(lambda: x.T @ x, 1):.0f}",
         "Logit / ours": f"{logit / ours:.1f}",
-        "ppi_py / ours": f"{ppi / ours:.0f}" if ppi else "not run",
+        "ppi_py / ours": ppi,
         "Peak memory / design": f"{peak(fit) / x.nbytes:.2f}",
     }
 
@@ -80,7 +84,7 @@ def speed_arrays():
         (10_000, 50, 300, True),
         (100_000, 20, 1000, True),
         (1_000_000, 20, 1000, True),
-        (200_000, 200, 500, True),
+        (200_000, 200, 500, False),
         (60_000, 800, 500, False),
     ):
         yield _fit_row(*shape)
