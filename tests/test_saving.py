@@ -185,3 +185,14 @@ def test_a_future_format_is_refused(results, monkeypatch):
         file = saved(results)
     with refused(f"format {_saving.FORMAT + 1}", "Upgrade"):
         pickle.loads(file)
+
+
+@pytest.mark.parametrize("kind", json.loads((FIXTURES / "format1_kinds.json").read_text()))
+def test_every_kind_of_format_1_file_opens_with_its_numbers(kind):
+    results = SurrogateLogitResults.load(FIXTURES / f"format1_{kind}.pickle")
+    frozen = json.loads((FIXTURES / "format1_kinds.json").read_text())[kind]
+    for name in "params", "bse", "pvalues", "predict_params":
+        np.testing.assert_allclose(getattr(results, name), frozen[name], rtol=1e-10)
+    assert [results.nobs, results.nobs_reviewed] == frozen["counts"]
+    accuracy = results.surrogate_accuracy().summary_frame()["estimate"]
+    assert accuracy["sensitivity"] == pytest.approx(frozen["sensitivity"], abs=1e-3)
