@@ -2,9 +2,9 @@
 
 from . import datasets
 from ._planning.plan import ReviewPlan
-from ._reporting.accuracy import SurrogateAccuracy
-from ._reporting.comparison import Comparison
-from ._reporting.scoretest import DecorrelatedScoreTest
+from ._report.accuracy import SurrogateAccuracy
+from ._report.comparison import Comparison
+from ._report.scoretest import DecorrelatedScoreTest
 from .model import SurrogateLogit
 from .results import SurrogateLogitResults
 

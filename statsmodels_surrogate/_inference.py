@@ -11,10 +11,11 @@ import pandas as pd
 from statsmodels.base.model import LikelihoodModelResults
 from statsmodels.stats.contrast import ContrastResults, MultiCompResult, WaldTestResults
 
+from ._inputs.formula.syntax import constraints
 from ._inputs.labels import Labels
-from ._inputs.syntax import constraints
-from ._reporting import coefficients, joint
+from ._report import coefficients, joint
 from ._typing import Array
+from .exceptions import InputError
 
 
 class NoLikelihoodError(NotImplementedError, AttributeError):
@@ -129,7 +130,7 @@ class NormalInference(LikelihoodModelResults):
             # A generalised inverse would quietly split the difference between x = 0 and x = 1.
             gap = right - cov @ invcov @ right
             if rank == 0 or (rank < len(right) and np.any(gap**2 > 1e-8 * np.diag(cov))):
-                raise ValueError("The constraints contradict each other, or constrain nothing.")
+                raise InputError("The constraints contradict each other, or constrain nothing.")
             df_constraints = df_constraints or rank
         return self._plain.wald_test(r_matrix, None, invcov, False, df_constraints, bool(scalar))
 

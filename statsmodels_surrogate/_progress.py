@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from tqdm import tqdm
 
-from ._cohort.cohort import on_pass
+from ._matrix.design_matrix import on_pass
 
 DELAY = 3.0  # seconds
 FORMAT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}"

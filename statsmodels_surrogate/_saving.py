@@ -14,19 +14,20 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ._cohort.cohort import Cohort
-from ._cohort.partitions import is_dask, partition
-from ._cohort.scaling import Scaling
 from ._estimation.review import Protocol
 from ._estimation.sample import Sample, Surrogates
 from ._inputs import cells
-from ._inputs.design import Design
-from ._inputs.expression import Expression
-from ._inputs.factor import Factor
+from ._inputs.dataset import Dataset
+from ._inputs.formula.design import Design
+from ._inputs.formula.expression import Expression
+from ._inputs.formula.factor import Factor
 from ._inputs.labels import Labels
-from ._inputs.study import Study
-from ._reporting.accuracy import MAX_GROUPS
+from ._matrix.design_matrix import DesignMatrix
+from ._matrix.partitions import is_dask, partition
+from ._matrix.scaling import Scaling
+from ._report.accuracy import MAX_GROUPS
 from ._typing import Array
+from .exceptions import InputError
 
 FORMAT = 1
 State = dict[str, Any]
@@ -38,7 +39,7 @@ def plain(instance: Any) -> State:
 
 def checked(state: State) -> State:
     if state["format"] > FORMAT:
-        raise ValueError(
+        raise InputError(
             f"This file has format {state['format']}, and this release reads up to {FORMAT}. "
             "Upgrade statsmodels-surrogate to open it."
         )
@@ -62,7 +63,7 @@ def load_labels(state: State) -> Labels:
     return replace(Labels(**state), design=design)
 
 
-def dump_study(study: Study) -> State | None:
+def dump_study(study: Dataset) -> State | None:
     """The rows. A Dask design stays where it is: it may be far larger than memory."""
     sample, index = study.sample, study.index
     if is_dask(exog := sample.cohort.matrix()):
@@ -95,11 +96,11 @@ def _grouping(column: pd.Series) -> tuple[Array, list[Any], list[Any]] | None:
     return codes.astype(np.int8), values, cells.in_order(column, values)
 
 
-def load_study(state: State, labels: Labels) -> Study:
+def load_study(state: State, labels: Labels) -> Dataset:
     exog, names = state["exog"], labels.design.names
     if isinstance(exog, tuple):
         exog = sparse.csr_array(exog, (len(state["y"]), len(names)))
-    cohort = Cohort(partition(exog), Scaling(**state["scaling"]))
+    cohort = DesignMatrix(partition(exog), Scaling(**state["scaling"]))
     scored = Surrogates.of(labels.surrogates, state["surrogates"])
     levels = [pd.Index(values, name=name, tupleize_cols=False) for name, values in state["index"]]
     index = levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
@@ -107,7 +108,7 @@ def load_study(state: State, labels: Labels) -> Study:
         name: pd.Categorical.from_codes(codes, values).reorder_categories(order)
         for name, (codes, values, order) in state["groupings"].items()
     }
-    return Study(
+    return Dataset(
         labels,
         Sample(cohort, names, state["y"], scored, state["groups"]),
         Protocol(**state["protocol"]),

@@ -11,16 +11,17 @@ import pandas as pd
 from statsmodels.base.model import LikelihoodModel
 
 from . import _saving
-from ._cohort.cohort import apply_rows
 from ._estimation import link
 from ._estimation.onestep import PseudoLikelihood, estimate
-from ._inputs import arrays, expression, new_rows, options
-from ._inputs import formula as formulas
+from ._inputs import arrays, binary, new_rows, options
+from ._inputs.dataset import Dataset
+from ._inputs.formula import expression, reader
 from ._inputs.labels import Labels
-from ._inputs.study import Study
+from ._matrix.design_matrix import apply_rows
 from ._planning.plan import ReviewPlan
 from ._progress import progress
 from ._typing import Array
+from .exceptions import InputError
 from .results import SurrogateLogitResults
 
 
@@ -96,7 +97,9 @@ class SurrogateLogit(LikelihoodModel):
     ) -> None:
         sides = _sides(sampling_prob=sampling_prob, selected=selected, groups=groups)
         imputer = options.classifier(imputer)
-        study = arrays.read(endog, exog, surrogate, sampling, sides, _missing(missing))
+        study = arrays.read(
+            endog, exog, surrogate, sampling, sides, _missing(missing), binary.verdicts
+        )
         self._attach(study.labels, replace(study, imputer=imputer))
 
     @classmethod
@@ -149,18 +152,26 @@ class SurrogateLogit(LikelihoodModel):
         """
         sides = _sides(sampling_prob=sampling_prob, selected=selected, groups=groups)
         imputer, env = options.classifier(imputer), expression.capture(eval_env)
-        study = formulas.read(
-            formula, data, surrogate, sampling, sides, subset, _missing(missing), env
+        study = reader.read(
+            formula,
+            data,
+            surrogate,
+            sampling,
+            sides,
+            subset,
+            _missing(missing),
+            env,
+            binary.verdicts,
         )
         return cls._of(study.labels, replace(study, imputer=imputer))
 
     @classmethod
-    def _of(cls, labels: Labels, study: Study | None) -> Self:
+    def _of(cls, labels: Labels, study: Dataset | None) -> Self:
         model = cls.__new__(cls)
         model._attach(labels, study)
         return model
 
-    def _attach(self, labels: Labels, study: Study | None) -> None:
+    def _attach(self, labels: Labels, study: Dataset | None) -> None:
         # statsmodels gets no design matrix: it would scan it twice, and refuse sparse or Dask.
         super().__init__(np.zeros(1), None, missing="none", hasconst=False)
         self._labels, self._rows, self.formula = labels, study, labels.formula
@@ -171,9 +182,9 @@ class SurrogateLogit(LikelihoodModel):
         self.exog = self.data.exog = study and study.sample.cohort.matrix()
 
     @property
-    def _study(self) -> Study:
+    def _study(self) -> Dataset:
         if self._rows is None:
-            raise ValueError(
+            raise InputError(
                 "This needs the rows of data, which were removed by remove_data() or, being in "
                 "Dask, were not saved. Fit the model again."
             )
@@ -188,7 +199,7 @@ class SurrogateLogit(LikelihoodModel):
             params = params[self.exog_names]
         values = np.asarray(params, float)
         if values.shape != (len(self.exog_names),):
-            raise ValueError(f"params must have {len(self.exog_names)} values, not {values.shape}.")
+            raise InputError(f"params must have {len(self.exog_names)} values, not {values.shape}.")
         return values
 
     def loglike(self, params: Any) -> float:

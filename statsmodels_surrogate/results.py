@@ -9,17 +9,19 @@ import numpy as np
 import pandas as pd
 
 from . import _saving
+from ._estimation import requirements
 from ._estimation.onestep import Estimates
 from ._inference import NormalInference
-from ._inputs import checks, new_rows, options
+from ._inputs import new_rows, options
 from ._planning.plan import ReviewPlan, outlook
 from ._planning.power import PowerCurve
-from ._reporting import coefficients, plots, summaries
-from ._reporting.accuracy import SurrogateAccuracy
-from ._reporting.comparison import Comparison
-from ._reporting.record import Record
-from ._reporting.report import Report
-from ._reporting.scoretest import DecorrelatedScoreTest
+from ._report import coefficients, plots, summaries
+from ._report.accuracy import SurrogateAccuracy
+from ._report.comparison import Comparison
+from ._report.record import Record
+from ._report.report import Report
+from ._report.scoretest import DecorrelatedScoreTest
+from .exceptions import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -241,7 +243,7 @@ class SurrogateLogitResults(NormalInference):
     def _power_curve(self, term: Any, odds_ratio: float, alpha: float, planned: bool) -> PowerCurve:
         if len(which := self._labels.columns(term)) != 1:
             names = [self._labels.design.names[j] for j in which]
-            raise ValueError(f"{term!r} has {len(which)} coefficients. Name one, as {names[0]!r}.")
+            raise InputError(f"{term!r} has {len(which)} coefficients. Name one, as {names[0]!r}.")
         effect = np.log(options.number(odds_ratio, "odds_ratio", 0, np.inf, "a positive number"))
         now = outlook(self.model._study, self._estimates)
         return PowerCurve(now, which[0], effect, coefficients.critical(alpha), planned)
@@ -268,7 +270,7 @@ class SurrogateLogitResults(NormalInference):
         -------
         float or ndarray
         """
-        limits = checks.MIN_REVIEWS, self.nobs, "the rows in the cohort"
+        limits = requirements.MIN_REVIEWS, self.nobs, "the rows in the cohort"
         sizes = [options.count(size, "n", *limits) for size in np.ravel(n).tolist()]
         powers = list(map(self._power_curve(term, odds_ratio, alpha, planned), sizes))
         return np.reshape(powers, np.shape(n)) if np.ndim(n) else powers[0]
@@ -292,7 +294,7 @@ class SurrogateLogitResults(NormalInference):
             If even a review of every row would fall short.
         """
         curve = self._power_curve(term, odds_ratio, alpha, planned)
-        return curve.charts_for(options.fraction(power, "power"), checks.MIN_REVIEWS)
+        return curve.charts_for(options.fraction(power, "power"), requirements.MIN_REVIEWS)
 
     def plot_forest(
         self, terms: Any = None, alpha: float = 0.05, compare: bool = False, ax: Axes | None = None

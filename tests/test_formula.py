@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from statsmodels_surrogate import SurrogateLogit
-from statsmodels_surrogate._inputs import syntax
+from statsmodels_surrogate._inputs.formula import syntax
 
 from .inputs import assert_same_fit, by_formula, refused
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy.stats import norm
 
-from statsmodels_surrogate._reporting.plots import forest, power_curve, volcano
+from statsmodels_surrogate._report.plots import forest, power_curve, volcano
 
 plt = pytest.importorskip("matplotlib.pyplot")
 plt.switch_backend("agg")

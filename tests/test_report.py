@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from statsmodels.iolib.summary import Summary
 from statsmodels.iolib.table import SimpleTable
 
-from statsmodels_surrogate._reporting import Report, Table
+from statsmodels_surrogate._report import Report, Table
 
 NAMES = [
     "<b>bold</b>",

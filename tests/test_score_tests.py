@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 from statsmodels.stats.multitest import multipletests
 
-from statsmodels_surrogate._cohort.cohort import Cohort
 from statsmodels_surrogate._estimation.clusters import small_sample_factor
+from statsmodels_surrogate._matrix.design_matrix import DesignMatrix
 
 from . import cohorts, literal
 
@@ -92,8 +92,8 @@ def test_redundant_and_constant_columns_are_harmless():
 
 
 def test_the_gram_matrices_do_not_grow_with_the_coefficients(monkeypatch):
-    fit, calls, gram = fitted(4, True)[2], [], Cohort._gram
-    monkeypatch.setattr(Cohort, "_gram", lambda *args: calls.append(1) or gram(*args))
+    fit, calls, gram = fitted(4, True)[2], [], DesignMatrix._gram
+    monkeypatch.setattr(DesignMatrix, "_gram", lambda *args: calls.append(1) or gram(*args))
     fit.decorrelated_score_test(penalty=0.001)
     assert len(calls) == 1
 

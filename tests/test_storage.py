@@ -16,9 +16,9 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from statsmodels_surrogate import SurrogateLogit
-from statsmodels_surrogate._cohort import blocks, cohort
-from statsmodels_surrogate._cohort.cohort import on_pass
 from statsmodels_surrogate._estimation import covariance
+from statsmodels_surrogate._matrix import blocks, design_matrix
+from statsmodels_surrogate._matrix.design_matrix import on_pass
 
 from . import cohorts
 
@@ -69,9 +69,9 @@ def test_the_shortcuts_for_large_cohorts_move_little(seed, storage):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(blocks, "DENSE_CELLS", 1)
         patch.setattr(blocks, "SPARSE_CELLS", 1)
-        patch.setattr(cohort, "SINGLE_PRECISION_FLOPS", 0)
+        patch.setattr(design_matrix, "SINGLE_PRECISION_FLOPS", 0)
         blocked = SurrogateLogit(y, x, flag).fit()
-        patch.setattr(cohort, "SAMPLE_ROWS", 1000)
+        patch.setattr(design_matrix, "SAMPLE_ROWS", 1000)
         sampled = SurrogateLogit(y, x, flag).fit()
         shuffled = SurrogateLogit(y[order], STORAGE[storage](x[order]), flag[order]).fit()
     assert_allclose(blocked.tvalues, exact.tvalues, atol=0.02)

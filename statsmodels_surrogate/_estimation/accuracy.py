@@ -99,8 +99,8 @@ def differential_error(sample: Sample, values: Array, prob: Array) -> tuple[floa
         scores = weights * error
         model = weights * (scores @ scores) / weights.sum()
         both = np.array([scores**2, model])
-        mean, score, *first = charts.tdot(np.vstack([weights / weights.sum(), scores, both]))
-        second = charts.tdot_of(np.square, both)
+        mean, score, *first = charts.column_sums(np.vstack([weights / weights.sum(), scores, both]))
+        second = charts.column_sums_of(np.square, both)
         # The sandwich collapses for a rare code, and the model ignores unequal variances.
         variance = (second - 2 * mean * np.array(first) + mean**2 * model.sum()).max(axis=0)
         variance *= design_effect(scores, _pick(sample.groups, rows))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._cohort import blocks
+from .._matrix import blocks
 from .._typing import Array, Block
 from .regression import fitted
 from .sample import IS_MISSING, Sample

@@ -43,4 +43,4 @@ def score_totals(sample: Sample, residual: Array) -> Array:
     reviewed = np.bincount(sample.groups, sample.reviewed) > 0
     pooled = reviewed.sum() + (np.cumsum(~reviewed) - 1) % POOLED_CLUSTERS
     codes = np.where(reviewed, np.cumsum(reviewed) - 1, pooled)[sample.groups]
-    return sample.cohort.tdot(sparse.csc_array((residual, codes, np.arange(len(codes) + 1))))
+    return sample.cohort.column_sums(sparse.csc_array((residual, codes, np.arange(len(codes) + 1))))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._cohort.cohort import Cohort
+from .._matrix.design_matrix import DesignMatrix
 from .._typing import Array, Block
 from . import clusters, link
 from .working import Working, fourth_moment, model_variance
@@ -25,7 +25,7 @@ class Covariance:
     df: Array
 
 
-def covariance(working: Working, residual: Array, subset: Cohort, kept: Array) -> Covariance:
+def covariance(working: Working, residual: Array, subset: DesignMatrix, kept: Array) -> Covariance:
     """The sandwich fails for rare covariates, and the model where the imputation is wrong."""
     sample, inverse = working.sample, working.pilot.inverse_hessian
     expected = model_variance(working.imputation.mean, working.pilot.mean, working.prob)
@@ -47,7 +47,7 @@ def covariance(working: Working, residual: Array, subset: Cohort, kept: Array) -
     return Covariance(matrix, np.diag(model), np.diag(noise), effect, df)
 
 
-def _meat(working: Working, squares: Array, subset: Cohort, kept: Array) -> Array:
+def _meat(working: Working, squares: Array, subset: DesignMatrix, kept: Array) -> Array:
     """The Gram matrix of the squared residuals, nearly all of which is often the charts'."""
     sample = working.sample
     rest = squares * ~sample.reviewed
@@ -60,7 +60,7 @@ def _meat(working: Working, squares: Array, subset: Cohort, kept: Array) -> Arra
 
 
 def _degrees_of_freedom(
-    working: Working, model: Array, expected: Array, subset: Cohort, kept: Array
+    working: Working, model: Array, expected: Array, subset: DesignMatrix, kept: Array
 ) -> Array:
     """Satterthwaite's degrees of freedom of the sandwich, roughly, from a subset of the rows."""
     tails = fourth_moment(working.imputation.mean[kept], working.prob[kept])

@@ -71,7 +71,7 @@ def impute(sample: Sample, prob: Array, imputer: Any = None) -> Imputation:
     means[:, rows] *= 1 - 1 / prob[rows]
     mean[rows] = held_out
     chosen = np.bincount(np.concatenate([m.added for m in models]), minlength=sample.cohort.p)
-    return Imputation(mean, sample.cohort.tdot(means), anchors.association, chosen / FOLDS)
+    return Imputation(mean, sample.cohort.column_sums(means), anchors.association, chosen / FOLDS)
 
 
 def deal(sample: Sample) -> tuple[Array, Array]:
@@ -103,7 +103,7 @@ def _train(sample: Sample, anchors: Anchors, weights: Array, external: Array) ->
     coef, mean = start = newton(free, y, light, weights=weights)
 
     curvature = weights * link.variance(mean)
-    variances = charts.tdot_of(np.square, np.array([curvature, weights * (y - mean) ** 2]))
+    variances = charts.column_sums_of(np.square, np.array([curvature, weights * (y - mean) ** 2]))
     penalty = -ndtri(0.25 / charts.p) * np.sqrt(variances.max(axis=0).clip(curvature.sum() / 2))
     penalty[charts.scaling.flat] = np.inf
     _, covariates = lasso(charts, y, weights, penalty, free, light, start)

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .._cohort import blocks
+from .._matrix import blocks
 from .._typing import Array, Block
+from ..exceptions import InputError
 from . import link
 from .sample import Sample
 
@@ -46,5 +47,5 @@ def cross_fit(imputer: Any, sample: Sample, folds: Array, order: Array) -> tuple
 def _logits(model: Any, features: Block) -> Array:
     prob = np.asarray(model.predict_proba(features), float)[:, -1]
     if not np.all((prob >= 0) & (prob <= 1)):
-        raise ValueError("imputer.predict_proba gave values that are not probabilities.")
+        raise InputError("imputer.predict_proba gave values that are not probabilities.")
     return link.logit(np.clip(prob, 0.005, 0.995))

@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import ndtri
 
-from .._cohort.cohort import Cohort
+from .._matrix.design_matrix import DesignMatrix
 from .._typing import Array, Block
 from . import link
 from .covariance import Covariance
@@ -38,7 +38,7 @@ def null_variance(imputed: Array, imputed0: Array, mean0: Array, prob: Array) ->
 
 
 def widen(
-    working: Working, step: Array, covariance: Covariance, subset: Cohort, kept: Array
+    working: Working, step: Array, covariance: Covariance, subset: DesignMatrix, kept: Array
 ) -> tuple[Array, Array]:
     """How far each standardised coefficient moves, and the variance that it gains."""
 
@@ -72,7 +72,7 @@ def widen(
     return moves, se**2 - wald**2
 
 
-def rarity(cohort: Cohort, wanted: Array) -> tuple[Array, Array]:
+def rarity(cohort: DesignMatrix, wanted: Array) -> tuple[Array, Array]:
     """How rare or skewed the wanted columns are, 0 to 1, and which are indicators in any units."""
     scaling, two_valued = cohort.scaling, cohort.scaling.binary.copy()
     kurtosis = np.where(two_valued, scaling.sd, 1) ** -2.0 - 3
@@ -96,7 +96,7 @@ def _edge(z: Array, reach: Array) -> Array:
 
 
 def _profile(
-    working: Working, which: Array, shifts: Array, subset: Cohort, kept: Array
+    working: Working, which: Array, shifts: Array, subset: DesignMatrix, kept: Array
 ) -> tuple[Array, Array]:
     """The fall in the score, and the factor on its variance, as each coefficient is shifted.
 

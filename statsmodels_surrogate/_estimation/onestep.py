@@ -29,7 +29,7 @@ def estimate(working: Working) -> Estimates:
     sample, pilot = working.sample, working.pilot
     cohort, scaling, inverse = sample.cohort, sample.cohort.scaling, pilot.inverse_hessian
     residual = working.pseudo_outcome() - pilot.mean
-    score = cohort.tdot(residual)
+    score = cohort.column_sums(residual)
     step = inverse @ score  # iterating would not help: with p near n there is no root
     subset, kept = cohort.sample(residual + 0.37 * working.prob)
     spread = covariance(working, residual, subset, kept)
@@ -64,7 +64,7 @@ class PseudoLikelihood:
 
     def score(self, params: Array) -> Array:
         residual = self._outcome - self._terms(params)[1]
-        return self._cohort.scaling.sums_to_raw(self._cohort.tdot(residual))
+        return self._cohort.scaling.sums_to_raw(self._cohort.column_sums(residual))
 
     def hessian(self, params: Array) -> Array:
         to_raw = self._cohort.scaling.sums_to_raw

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._cohort.cohort import Cohort
+from .._matrix.design_matrix import DesignMatrix
 from .._typing import Array
 from . import link
 
@@ -81,7 +81,7 @@ def _orthant_step(coef: Array, gradient: Array, hessian: Array, l1: Array) -> tu
 
 
 def lasso(
-    cohort: Cohort,
+    cohort: DesignMatrix,
     y: Array,
     weights: Array,
     penalty: Array,
@@ -97,7 +97,7 @@ def lasso(
     (coef, mean), k = start, len(free)
     working, x = np.zeros(0, int), free
     while True:
-        excess = np.abs(cohort.tdot(weights * (y - mean))) / penalty
+        excess = np.abs(cohort.column_sums(weights * (y - mean))) / penalty
         excess[working] = 0
         entrants = np.argsort(-excess)[: min(ENTRANTS, int((excess > 1).sum()))]
         if not len(entrants):

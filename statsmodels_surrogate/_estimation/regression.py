@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from .._cohort.cohort import Cohort
+from .._matrix.design_matrix import DesignMatrix
 from .._typing import Array
 from . import link
 
@@ -27,7 +27,7 @@ class Linearisation:
 
     @classmethod
     def at(
-        cls, cohort: Cohort, coef: Array, ridge: float = TINY_RIDGE, exact: bool = False
+        cls, cohort: DesignMatrix, coef: Array, ridge: float = TINY_RIDGE, exact: bool = False
     ) -> Self:
         mean = cohort.dot(coef, link.expit)
         hessian = cohort.gram(link.variance(mean), exact)
@@ -45,7 +45,7 @@ def _loss_and_residual(eta: Array, y: Array) -> tuple[float, Array]:
     return float(loss.sum()), mean - y
 
 
-def cohort_logit(cohort: Cohort, y: Array, ridge: float, tol: float) -> Array:
+def cohort_logit(cohort: DesignMatrix, y: Array, ridge: float, tol: float) -> Array:
     """Logistic regression by L-BFGS, preconditioned with the inverse Gram matrix.
 
     ``y`` may be any real number. ``tol`` is the root mean square error left in the logits.
@@ -64,7 +64,10 @@ def cohort_logit(cohort: Cohort, y: Array, ridge: float, tol: float) -> Array:
     goal = tol**2 * cohort.n * link.variance(average)
     # Every row starts at the same logit, so the first loss needs no pass.
     loss = cohort.n * _loss_and_residual(link.logit(np.array([average])), y.mean())[0]
-    loss, gradient = loss + ridge * float(coef @ coef) / 2, cohort.tdot(average - y) + ridge * coef
+    loss, gradient = (
+        loss + ridge * float(coef @ coef) / 2,
+        cohort.column_sums(average - y) + ridge * coef,
+    )
     for _ in range(MAX_ROUNDS):
         history: list[tuple[Array, Array]] = []
         for _ in range(REFRESH):
@@ -98,16 +101,16 @@ def _quasi_newton(inverse: Array, history: list[tuple[Array, Array]], gradient: 
     return direction
 
 
-def linearise(cohort: Cohort, y: Array, tol: float, exact: bool = False) -> Linearisation:
+def linearise(cohort: DesignMatrix, y: Array, tol: float, exact: bool = False) -> Linearisation:
     return Linearisation.at(cohort, cohort_logit(cohort, y, TINY_RIDGE, tol), exact=exact)
 
 
-def regress(cohort: Cohort, y: Array, binary: bool, tol: float) -> Array:
+def regress(cohort: DesignMatrix, y: Array, binary: bool, tol: float) -> Array:
     """Regress a surrogate on the covariates: logistic if binary, else least squares."""
     if binary:
         return cohort_logit(cohort, y, 1.0, tol)
-    return cohort.tdot(y) @ cohort.inverse_gram
+    return cohort.column_sums(y) @ cohort.inverse_gram
 
 
-def fitted(cohort: Cohort, y: Array, binary: bool, tol: float) -> Array:
+def fitted(cohort: DesignMatrix, y: Array, binary: bool, tol: float) -> Array:
     return cohort.dot(regress(cohort, y, binary, tol), link.expit if binary else np.asarray)

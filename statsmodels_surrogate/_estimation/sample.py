@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from .._cohort.cohort import Cohort
+from .._matrix.design_matrix import DesignMatrix
 from .._typing import Array
 
 IS_MISSING = " is missing"
@@ -54,7 +54,7 @@ class Surrogates:
 
 @dataclass(frozen=True)
 class Sample:
-    cohort: Cohort
+    cohort: DesignMatrix
     names: list[str]
     y: Array  # NaN where the chart has no verdict
     surrogates: Surrogates
@@ -70,7 +70,7 @@ class Sample:
         return np.flatnonzero(self.reviewed)
 
     @cached_property
-    def charts(self) -> Cohort:
+    def charts(self) -> DesignMatrix:
         """The reviewed rows of the design, in local memory."""
         return self.cohort.take(self.reviewed)
 

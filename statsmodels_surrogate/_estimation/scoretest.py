@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from .._cohort.cohort import Cohort
+from .._matrix.design_matrix import DesignMatrix
 from .._typing import Array, Block
 from . import link
 from .augmentation import Augmentation, Rows
@@ -69,7 +69,7 @@ def _lasso(sample: Sample, weights: Array, penalty: float | None) -> tuple[Array
     return coef, penalty
 
 
-def _decorrelate(cohort: Cohort, coef: Array, which: Array, batch: int) -> Iterator[_Nulls]:
+def _decorrelate(cohort: DesignMatrix, coef: Array, which: Array, batch: int) -> Iterator[_Nulls]:
     """Coefficients that the lasso zeroes share one Gram matrix, which preconditions the rest."""
     scaling, base = cohort.scaling, Linearisation.at(cohort, coef)
     moved = (coef[which] != 0) | scaling.flat[which]
@@ -88,7 +88,7 @@ def _decorrelate(cohort: Cohort, coef: Array, which: Array, batch: int) -> Itera
             yield _Nulls(tested, scaling.to_raw(nulls), scaling.to_raw(solved))
 
 
-def _solve(cohort: Cohort, nulls: Array, targets: Array, preconditioner: Array) -> Array:
+def _solve(cohort: DesignMatrix, nulls: Array, targets: Array, preconditioner: Array) -> Array:
     """Solve H(null) d = target for each row at once, by conjugate gradients."""
 
     def curvature(both: Array) -> tuple[float, Array]:

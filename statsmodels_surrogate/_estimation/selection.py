@@ -221,10 +221,12 @@ def _rough_scores(sample: Sample, regression: _Regression, flags: list[_Term]) -
     within *= regression.residual
     # Only picked rows have large residuals, so they give the empirical variance.
     charts = sample.charts if picked is sample.reviewed else cohort.take(picked)
-    variance = np.maximum(charts.tdot_of(np.square, within[:, picked] ** 2), model[:, None]) + 1e-8
+    variance = (
+        np.maximum(charts.column_sums_of(np.square, within[:, picked] ** 2), model[:, None]) + 1e-8
+    )
     # Planned reviews favour both ends of a continuous exposure.
     folded, smooth = np.zeros(cohort.p), ~scaling.binary & ~scaling.flat
     if smooth.any():
-        score, size = cohort.tdot_of(np.abs, np.vstack([within[0], regression.x[0]]))
+        score, size = cohort.column_sums_of(np.abs, np.vstack([within[0], regression.x[0]]))
         folded = smooth * score**2 / (variance[0] * np.maximum(1 - (size / cohort.n) ** 2, 0.05))
-    return np.vstack([cohort.tdot(within) ** 2 / variance, folded]) * ~scaling.flat
+    return np.vstack([cohort.column_sums(within) ** 2 / variance, folded]) * ~scaling.flat

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._cohort import blocks
-from .._cohort.cohort import Cohort
-from .._cohort.partitions import Partitions, is_dask, partition
-from .._cohort.scaling import Scaling
+from .._matrix import blocks
+from .._matrix.design_matrix import DesignMatrix
+from .._matrix.partitions import Partitions, is_dask, partition
+from .._matrix.scaling import Scaling
 from .._typing import Array, Block
+from ..exceptions import InputError
 from . import binary, cells, checks, vectors
-from .design import Design
+from .dataset import Dataset
+from .formula.design import Design
 from .labels import Labels
-from .study import Study
 from .table import as_frame
 
 
@@ -50,15 +51,21 @@ def _block(exog: Any) -> Block:
 
 
 def read(
-    endog: Any, exog: Any, surrogate: Any, sampling: Any, sides: Mapping[str, Any], missing: str
-) -> Study:
+    endog: Any,
+    exog: Any,
+    surrogate: Any,
+    sampling: Any,
+    sides: Mapping[str, Any],
+    missing: str,
+    read_outcome: Callable[[pd.Series], Array],
+) -> Dataset:
     if isinstance(exog, pd.Series):
         exog = exog.to_frame()
     elif not hasattr(exog, "shape"):
         exog = np.asarray(exog)
     exog = exog[:, None] if exog.ndim == 1 else exog
     if exog.ndim != 2:
-        raise ValueError(f"exog must be a matrix of covariates, not {exog.ndim}-dimensional.")
+        raise InputError(f"exog must be a matrix of covariates, not {exog.ndim}-dimensional.")
     described = getattr(getattr(exog, "design_info", None), "column_names", ())  # by patsy
     names = list(map(str, getattr(exog, "columns", described)))
     checks.distinct_names(names, "exog")
@@ -69,10 +76,10 @@ def read(
     labelled = [v for v in (exog, endog) if isinstance(v, pd.Series | pd.DataFrame)]
     index, named = labelled[0].index if labelled else pd.RangeIndex(n), bool(labelled or names)
     if len(index) != n:
-        raise ValueError(f"endog has {len(index):,} rows, but exog has {n:,}.")
+        raise InputError(f"endog has {len(index):,} rows, but exog has {n:,}.")
     outcome = vectors.single(endog, "endog", index, bool(labelled))
     outcome = outcome.rename("y") if outcome.name == "endog" else outcome
-    y, scaling = binary.verdicts(outcome), Scaling.of(parts)
+    y, scaling = read_outcome(outcome), Scaling.of(parts)
     has_names, names = bool(names), names or _default_names(scaling)
 
     proxies = vectors.aligned(surrogate, "surrogate", index, bool(labelled))
@@ -102,9 +109,9 @@ def read(
     labels = Labels(
         str(outcome.name), Design.of_columns(names), surrogates, None, named, has_names, n, 0, gaps
     )
-    return Study.of(
+    return Dataset.of(
         labels,
-        Cohort(parts, scaling),
+        DesignMatrix(parts, scaling),
         y[used],
         values,
         sampling=sampling,

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._typing import Array
+from ..exceptions import InputError
 from . import cells
 from .wording import in_formula, listing
 
@@ -33,13 +34,13 @@ def _read(column: pd.Series) -> tuple[Array, dict[Any, float]]:
     return np.array([*meanings, np.nan])[codes], dict(zip(values, meanings, strict=True))
 
 
-def _error(column: pd.Series, role: str, meanings: dict[Any, float], advice: str) -> ValueError:
+def _error(column: pd.Series, role: str, meanings: dict[Any, float], advice: str) -> InputError:
     values = sorted(meanings, key=str)
     known = {v: int(meanings[v]) for v in values if meanings[v] >= 0}
     if len(set(known.values())) < 2:
         known = dict(zip((v for v in values if not str(v).startswith("-")), (0, 1), strict=False))
     example = ", ".join(f"{listing([v])}: {m}" for v, m in known.items())
-    return ValueError(
+    return InputError(
         f"The {role} {column.name!r} must be 0/1, yes/no or true/false, but holds "
         f"{listing(values)}. Recode it, as in data[{column.name!r}].map({{{example}}}), checking "
         f"which value means yes. {advice}"

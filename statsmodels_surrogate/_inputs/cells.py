@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._typing import Array
+from ..exceptions import InputError
 from .wording import in_formula, leave_out, listing
 
 #: How exports and astype(str) write a missing value.
@@ -47,7 +48,7 @@ def distinct(column: pd.Series) -> tuple[Array, list[Any]]:
         try:
             codes, uniques = pd.factorize(column)
         except (TypeError, NotImplementedError):
-            raise ValueError(
+            raise InputError(
                 f"{column.name!r} has lists or the like in its cells. Make a column for each item, "
                 f"or leave it out ({leave_out(column.name)})."
             ) from None
@@ -84,7 +85,7 @@ def numbers(column: pd.Series) -> Array:
         raise date_error(column.name)
     codes, values = distinct(column)
     if bad := [v for v in values if not is_number(v) and not isinstance(v, bool | np.bool_)]:
-        raise ValueError(
+        raise InputError(
             f"{column.name!r} must hold numbers, but has the text {listing(bad)}. Convert it with "
             "pd.to_numeric, or code its categories through a formula."
         )
@@ -134,7 +135,7 @@ def holds_numbers(column: pd.Series) -> bool:
         typed = [v.strip() for v in values if isinstance(v, str)]
         few = 2 < len(typed) == len(values) <= 20 and all(v.isdigit() for v in typed)
         if (few and codes.min() >= 0) or _padded(values):
-            raise ValueError(
+            raise InputError(
                 f"{name!r} holds digits stored as text ({listing(values)}). Write {as_levels} if "
                 "they are categories, or convert the column with pd.to_numeric if they are amounts."
             )
@@ -144,7 +145,7 @@ def holds_numbers(column: pd.Series) -> bool:
     words = [v for v in text if not NEARLY_NUMBER.fullmatch(v)]
     numeric = len(values) - len(words)
     if numeric > max(10, len(words)) or (numeric > 1 and PLACEHOLDERS.issuperset(words)):
-        raise ValueError(
+        raise InputError(
             f"{name!r} looks like numbers read as text: it holds "
             f"{listing(v for v in values if not is_number(v))}. Correct those cells, or read the "
             f"file with decimal=, thousands= or na_values=. For categories, write {as_levels}."
@@ -152,8 +153,8 @@ def holds_numbers(column: pd.Series) -> bool:
     return False
 
 
-def date_error(name: Any) -> ValueError:
-    return ValueError(
+def date_error(name: Any) -> InputError:
+    return InputError(
         f"{name!r} is a date or a duration, which cannot be a covariate as it stands. Derive a "
         f"number from it, such as an age or a year, or leave it out ({leave_out(name)})."
     )
@@ -164,14 +165,14 @@ def check_spelling(column: pd.Series) -> None:
     seen: dict[str, Any] = {}
     for value in distinct(column)[1] if is_text(column.dtype) else ():
         if folded(value) in WRITTEN_MISSING:
-            raise ValueError(
+            raise InputError(
                 f"{column.name!r} holds the text {value!r}, which looks like a missing value. Read "
                 f"the file with na_values=[{value!r}], or make the column a pandas category if it "
                 "really is a level."
             )
         visible = INVISIBLE.sub("", unicodedata.normalize("NFKC", str(value)))
         if (first := seen.setdefault(folded(visible), value)) is not value:
-            raise ValueError(
+            raise InputError(
                 f"{column.name!r} has the levels {first!r} and {value!r}, which differ only by "
                 f"case or spaces. Merge them with data[{column.name!r}].str.strip().str.lower(), "
                 "or make the column a pandas category if they really differ."
@@ -182,7 +183,7 @@ def check_padding(column: pd.Series) -> None:
     """Refuse text that would silently fail a comparison, as "case " does with "case"."""
     for value in distinct(column)[1] if is_text(column.dtype) else ():
         if isinstance(value, str) and value != value.strip():
-            raise ValueError(
+            raise InputError(
                 f"{column.name!r} is compared with text, but has spaces around {value!r}. Remove "
                 f"them with data[{column.name!r}].str.strip()."
             )

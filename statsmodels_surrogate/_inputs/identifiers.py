@@ -8,8 +8,9 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from .._cohort.cohort import Cohort
+from .._matrix.design_matrix import DesignMatrix
 from .._typing import Array
+from ..exceptions import InputError
 from . import cells
 from .wording import in_formula, leave_out
 
@@ -19,8 +20,8 @@ ID_NAME = re.compile(
 )
 
 
-def error(name: str) -> ValueError:
-    return ValueError(
+def error(name: str) -> InputError:
+    return InputError(
         f"{name!r} looks like an identifier, not a covariate. Leave it out ({leave_out(name)}), or "
         "pass it as groups= if it marks a patient's rows. If it really is an amount, write "
         f"I({in_formula(name)}) or change its units."
@@ -40,14 +41,14 @@ def is_personal(column: pd.Series) -> bool:
 
 def check_levels(name: str, levels: int, rows: int) -> None:
     if _too_many(levels, rows):
-        raise ValueError(
+        raise InputError(
             f"{name!r} has {levels:,} levels on {rows:,} rows, so it looks like an identifier. "
             f"Leave it out ({leave_out(name)}), pass it as groups= if it marks a patient's rows, "
             "or merge its rare levels."
         )
 
 
-def check_columns(cohort: Cohort, names: list[str], plain: Collection[str]) -> None:
+def check_columns(cohort: DesignMatrix, names: list[str], plain: Collection[str]) -> None:
     """Refuse row numbers, record numbers and dates written as 20240131, among ``plain`` columns."""
     scaling, n = cohort.scaling, cohort.n
     for j in np.flatnonzero((scaling.sd > 5) & ~scaling.flat).tolist():

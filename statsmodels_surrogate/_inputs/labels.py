@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
-from .design import Design
+from ..exceptions import InputError
+from .formula.design import Design
 from .wording import unknown
 
 
@@ -51,7 +52,7 @@ class Labels:
             else:
                 raise unknown(term, "a term or column of the model", lookup)
         if not found:
-            raise ValueError("terms is empty. Name at least one, or pass None for all.")
+            raise InputError("terms is empty. Name at least one, or pass None for all.")
         return np.array(list(dict.fromkeys(found)))
 
     def slopes(self, terms: Any) -> Array:

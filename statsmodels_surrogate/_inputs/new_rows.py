@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._cohort.partitions import Partitions, in_memory
+from .._matrix.partitions import Partitions, in_memory
+from ..exceptions import InputError
 from . import checks
 from .arrays import matrix
-from .design import Design
+from .formula.design import Design
 from .labels import Labels
 from .wording import listing
 
@@ -40,7 +41,7 @@ def design_rows(exog: Any, labels: Labels, transform: bool) -> Partitions:
                 raise checks.other_rows_error(factor.name, "between the cohort and new rows")
         parts, width = matrix(exog, design), len(design.names)
     elif by_formula:
-        raise ValueError(
+        raise InputError(
             "This model was built from a formula, so predict needs a DataFrame with its variables. "
             "For rows of the design matrix, pass transform=False."
         )
@@ -51,7 +52,7 @@ def design_rows(exog: Any, labels: Labels, transform: bool) -> Partitions:
         )
         parts, width = matrix(exog), exog.shape[1]
     if width != len(labels.design.names):
-        raise ValueError(
+        raise InputError(
             f"exog has {width} columns, but the model has {len(labels.design.names)}: "
             f"{listing(labels.design.names)}."
         )

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from ..exceptions import InputError
 from .wording import listing
 
 
 def number(value: Any, name: str, low: float, high: float, need: str) -> float:
     """A real number strictly between the limits."""
     if isinstance(value, bool) or not isinstance(value, Real) or not low < float(value) < high:
-        raise ValueError(f"{name} must be {need}, not {value!r}.")
+        raise InputError(f"{name} must be {need}, not {value!r}.")
     return float(value)
 
 
@@ -26,13 +27,13 @@ def fraction(value: Any, name: str) -> float:
 def count(value: Any, name: str, low: int, high: int, limit: str) -> int:
     need = f"a whole number from {low:,} to {high:,} ({limit})"
     if number(value, name, low - 1, high + 1, need) % 1:
-        raise ValueError(f"{name} must be {need}, not {value!r}.")
+        raise InputError(f"{name} must be {need}, not {value!r}.")
     return int(value)
 
 
 def choice(value: Any, name: str, allowed: Sequence[str]) -> str:
     if value not in allowed:
-        raise ValueError(f"{name} must be one of {listing(allowed)}, not {value!r}.")
+        raise InputError(f"{name} must be one of {listing(allowed)}, not {value!r}.")
     return str(value)
 
 
@@ -41,7 +42,7 @@ def accuracy(sensitivity: Any, specificity: Any) -> tuple[float, float]:
     sens = number(sensitivity, "sensitivity", 0, above_one, need)
     spec = number(specificity, "specificity", 0, above_one, need)
     if sens + spec <= 1 + 1e-9:
-        raise ValueError(
+        raise InputError(
             f"sensitivity + specificity must exceed 1, but {sens:g} + {spec:g} describes a flag "
             "that is no better than a coin."
         )

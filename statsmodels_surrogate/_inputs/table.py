@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._cohort.partitions import Partitions, in_memory, is_dask, partition
+from .._matrix.partitions import Partitions, in_memory, is_dask, partition
 from .._typing import Array
+from ..exceptions import InputError
 from . import cells
 from .wording import unknown
 
@@ -35,7 +36,7 @@ class Table:
         self.data = as_frame(data)
         self.dtypes = dict(zip(self.data.columns, self.data.dtypes, strict=True))
         if len(self.dtypes) == 1 and (found := re.search("[;\t|]", *self.dtypes)):
-            raise ValueError(
+            raise InputError(
                 f"The data has just one column, {found.string!r:.60}. Read the file with "
                 f"sep={found[0]!r}."
             )
@@ -51,7 +52,7 @@ class Table:
             if column not in self.dtypes:
                 raise unknown(column, "a column of the data", self.dtypes)
             if column in self._repeated:
-                raise ValueError(f"The data has two columns named {column!r}. Rename or drop one.")
+                raise InputError(f"The data has two columns named {column!r}. Rename or drop one.")
         few = is_dask(self.data) or len(columns) < len(self.dtypes) / 2
         return self.data[list(dict.fromkeys(columns))] if few else self.data
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._cohort.partitions import in_memory
+from .._matrix.partitions import in_memory
 from .._typing import Array
+from ..exceptions import InputError
 from . import binary, cells, identifiers
 from .wording import listing
 
@@ -21,7 +22,7 @@ def aligned(values: Any, argument: str, index: pd.Index, labelled: bool = True) 
     values = pd.DataFrame(values) if isinstance(values, dict) else in_memory(values)
     if np.ndim(values) not in (1, 2):
         hint = " Column names work only with from_formula." * isinstance(values, str)
-        raise ValueError(f"{argument} must have one value for each row, not {values!r:.60}.{hint}")
+        raise InputError(f"{argument} must have one value for each row, not {values!r:.60}.{hint}")
     if not isinstance(values, pd.Series | pd.DataFrame):
         if isinstance(values, np.ma.MaskedArray):
             values = np.ma.filled(values.astype(float), np.nan)
@@ -42,13 +43,13 @@ def aligned(values: Any, argument: str, index: pd.Index, labelled: bool = True) 
         comparable &= values.index.nlevels == index.nlevels
         shared = comparable and index.isin(values.index).sum()
         if shared < min(len(index), len(values)):
-            raise ValueError(
+            raise InputError(
                 f"The row labels of {argument} do not match those of the data. Give them the same "
                 "index, or pass its .to_numpy() if the rows are in the same order."
             )
         values = values.reindex(index)
     if len(values) != len(index):
-        raise ValueError(f"{argument} has {len(values):,} rows, but the data has {len(index):,}.")
+        raise InputError(f"{argument} has {len(values):,} rows, but the data has {len(index):,}.")
     return values.rename(columns=str).set_axis(index)
 
 
@@ -68,14 +69,14 @@ def single(values: Any, argument: str, index: pd.Index, labelled: bool = True) -
         return pd.Series(values, index, name=argument, copy=False)
     frame = aligned(values, argument, index, labelled)
     if frame.shape[1] != 1:
-        raise ValueError(f"{argument} must be one column, not {frame.shape[1]}.")
+        raise InputError(f"{argument} must be one column, not {frame.shape[1]}.")
     return frame.iloc[:, 0]
 
 
 def subset_mask(subset: Any, index: pd.Index) -> Array:
     """The rows picked by labels, or by a mask, which may be 0/1."""
     if not (mask := _mask(subset, index)).any():
-        raise ValueError("subset leaves no rows." if len(index) else "The data has no rows.")
+        raise InputError("subset leaves no rows." if len(index) else "The data has no rows.")
     return mask
 
 
@@ -87,55 +88,22 @@ def _mask(subset: Any, index: pd.Index) -> Array:
         mask[index.slice_indexer(subset.start, subset.stop, subset.step)] = True
         return mask
     if not pd.api.types.is_list_like(subset := in_memory(subset)):
-        raise ValueError(
+        raise InputError(
             f"subset must be a mask, such as data['age'] >= 65, or row labels, not {subset!r:.60}."
         )
     column = pd.Series(subset if isinstance(subset, pd.Series | np.ndarray) else list(subset))
     if column.dtype.kind == "b" or (len(column) > 2 and column.dropna().isin([0, 1]).all()):
         return binary.verdicts(single(subset, "subset", index), "subset") == 1
     if len(absent := column[~column.isin(index)]):
-        raise ValueError(f"subset names rows that are not in the data: {listing(absent)}.")
+        raise InputError(f"subset names rows that are not in the data: {listing(absent)}.")
     return np.asarray(index.isin(column))
-
-
-def probabilities(column: pd.Series, picked: Array) -> Array:
-    prob = cells.numbers(column)
-    if len(bad := prob[~((prob > 0) & (prob <= 1))]):
-        hint = " For weights, pass 1 / weight." if np.all(bad > 1) else ""
-        raise ValueError(
-            f"sampling_prob {column.name!r} must lie in (0, 1] on every row, reviewed or not, but "
-            f"{len(bad):,} rows have {listing(np.unique(bad), 4)}.{hint} If a group had no chance "
-            "of review, leave it out or use model.plan_review to add charts from it."
-        )
-    expected, actual = prob.sum(), picked.sum()
-    if (
-        actual
-        and not 2 / 3 < actual / expected < 1.5
-        and abs(actual - expected) > 5 * expected**0.5
-    ):
-        raise ValueError(
-            f"sampling_prob {column.name!r} adds up to {expected:,.0f} charts, but {actual:,} were "
-            "picked. Give each row's overall probability across all waves, and mark charts that "
-            "were requested but have no verdict with selected=."
-        )
-    return prob.copy()
-
-
-def requested(column: pd.Series, reviewed: Array) -> Array:
-    selected = binary.verdicts(column, "selected column") == 1
-    if stray := int((reviewed & ~selected).sum()):
-        raise ValueError(
-            f"{stray:,} rows have an outcome but are not marked in selected ({column.name!r}). "
-            "Mark every chart that was requested, in any wave."
-        )
-    return selected
 
 
 def cluster_codes(column: pd.Series) -> Array:
     cells.check_spelling(column)
     codes = cells.distinct(column)[0]
     if gaps := int((codes < 0).sum()):
-        raise ValueError(f"groups {column.name!r} is missing on {gaps:,} rows. Fill or drop them.")
+        raise InputError(f"groups {column.name!r} is missing on {gaps:,} rows. Fill or drop them.")
     return codes.astype(np.intp)
 
 

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ..exceptions import InputError
+
 
 def listing(values: Iterable[Any], most: int = 8) -> str:
     plain = [v.item() if isinstance(v, np.generic) else v for v in values]
@@ -24,11 +26,11 @@ def leave_out(name: Any) -> str:
     return f"'y ~ . - {name if str(name).endswith(')') else in_formula(name)}'"
 
 
-def unknown(name: Any, kind: str, choices: Iterable[Any]) -> ValueError:
+def unknown(name: Any, kind: str, choices: Iterable[Any]) -> InputError:
     """An error for a name that is not among the choices, with the likeliest one meant."""
     folded = {str(c).strip().lower(): c for c in choices}
     close = get_close_matches(str(name).strip().lower(), folded, n=1)
     hint = f"Did you mean {folded[close[0]]!r}?" if close else ""
-    return ValueError(
+    return InputError(
         f"{name!r} is not {kind}. {hint or f'Choose from {listing(folded.values())}.'}"
     )

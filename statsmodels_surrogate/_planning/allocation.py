@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._cohort.cohort import FEW, Cohort
 from .._estimation import link
 from .._estimation.regression import Linearisation, fitted, linearise
 from .._estimation.working import PILOT_TOL, model_variance
+from .._matrix.design_matrix import FEW, DesignMatrix
 from .._typing import Array
+from ..exceptions import InputError
 
 FLOOR = 0.15  # of the average usefulness: caps the weight of a row that the model misjudges
 DOUBT = 0.25  # of the average variance, added to every row: a small pilot is overconfident
@@ -20,7 +21,7 @@ DOUBT = 0.25  # of the average variance, added to every row: a small pilot is ov
 class Outlook:
     """What is believed about the cohort before the next charts are read."""
 
-    cohort: Cohort
+    cohort: DesignMatrix
     imputed: Array
     pilot: Linearisation
     picked: Array  # rows already requested
@@ -87,13 +88,13 @@ def draw(wave: Array, n: int, rng: np.random.Generator) -> Array:
 
 
 def assumed(
-    cohort: Cohort, flag: Array, sensitivity: float, specificity: float
+    cohort: DesignMatrix, flag: Array, sensitivity: float, specificity: float
 ) -> tuple[Array, Linearisation]:
     """The imputation and pilot that an assumed accuracy implies, with no chart read."""
     false_rate, youden = 1 - specificity, sensitivity + specificity - 1
     share = float(np.nanmean(flag))
     if not false_rate < share < sensitivity:
-        raise ValueError(
+        raise InputError(
             f"{share:.1%} of the cohort is flagged, but sensitivity={sensitivity} and "
             f"specificity={specificity} allow only {false_rate:.1%} to {sensitivity:.1%}. "
             f"Assume a higher {'specificity' if share <= false_rate else 'sensitivity'}."

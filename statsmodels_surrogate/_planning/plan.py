@@ -9,14 +9,15 @@ import pandas as pd
 
 from .._estimation.onestep import Estimates
 from .._inputs import options
-from .._inputs.study import Study
-from .._reporting.printable import Printable
-from .._reporting.report import Report
-from .._reporting.table import Table
+from .._inputs.dataset import Dataset
+from .._report.printable import Printable
+from .._report.report import Report
+from .._report.table import Table
+from ..exceptions import InputError
 from .allocation import Outlook, assumed, draw
 
 
-def outlook(study: Study, basis: Estimates | tuple[float, float]) -> Outlook:
+def outlook(study: Dataset, basis: Estimates | tuple[float, float]) -> Outlook:
     """From a fit, or from an assumed sensitivity and specificity."""
     cohort, review = study.sample.cohort, study.review
     if isinstance(basis, Estimates):
@@ -26,7 +27,7 @@ def outlook(study: Study, basis: Estimates | tuple[float, float]) -> Outlook:
         imputed, pilot = assumed(cohort, study.surrogates[study.flags[0]], *basis)
         effect = np.ones(cohort.p)
     else:
-        raise ValueError(
+        raise InputError(
             "Planning from a sensitivity and specificity needs a 0/1 surrogate. Add one, as in "
             "surrogate='score + I(score > 0.5)'."
         )
@@ -48,15 +49,15 @@ class ReviewPlan(Printable):
     """
 
     def __init__(
-        self, study: Study, basis: Estimates | tuple[float, float], n: int, terms: Any, seed: Any
+        self, study: Dataset, basis: Estimates | tuple[float, float], n: int, terms: Any, seed: Any
     ) -> None:
         index, used, picked = study.index, study.used, study.review.picked
         if picked.all():
-            raise ValueError("Every row has been reviewed or requested, so none is left to plan.")
+            raise InputError("Every row has been reviewed or requested, so none is left to plan.")
         n = options.count(n, "n", 1, int((~picked).sum()), "the rows not yet reviewed or requested")
         which = study.labels.slopes(terms)
         if not index.is_unique:
-            raise ValueError(
+            raise InputError(
                 "The data's index repeats labels, so a plan could not say which rows it means. "
                 "Give each row its own label, as with data.reset_index(drop=True)."
             )

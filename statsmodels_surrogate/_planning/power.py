@@ -12,6 +12,7 @@ from .._estimation.inversion import null_variance, rarity, thinness
 from .._estimation.regression import Linearisation
 from .._estimation.working import fourth_moment, model_variance
 from .._typing import Array
+from ..exceptions import InputError
 from .allocation import Outlook
 
 ANCHORS = 3  # the imputation's constant, surrogate and index
@@ -75,7 +76,7 @@ class PowerCurve:
 
     def charts_for(self, power: float, fewest: int) -> int:
         if (best := self(self.most)) < power:
-            raise ValueError(
+            raise InputError(
                 f"Even a review of all {self.most:,} rows gives a power of only {best:.0%}, short "
                 f"of {power:.0%}. This cohort is too small to detect that odds ratio: ask for a "
                 "stronger effect or a lower power."

@@ -10,18 +10,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._cohort.cohort import Cohort
+from .._estimation import requirements
 from .._estimation.review import Protocol, Review
 from .._estimation.sample import Sample, Surrogates
 from .._estimation.working import Working
+from .._matrix.design_matrix import DesignMatrix
 from .._typing import Array
-from . import cells, checks, identifiers, vectors
+from ..exceptions import InputError
+from . import cells, checks, identifiers, leaks, review, vectors
 from .labels import Labels
 from .wording import unknown
 
 
 @dataclass(frozen=True)
-class Study:
+class Dataset:
     labels: Labels
     sample: Sample
     protocol: Protocol
@@ -38,9 +40,9 @@ class Study:
     @cached_property
     def working(self) -> Working:
         """The working models, if the review can support a fit."""
-        checks.enough_reviews(self.sample, self.labels.outcome)
+        requirements.enough_reviews(self.sample, self.labels.outcome)
         if self.review.gap is not None:
-            raise checks.gap_error(self.review.gap)
+            raise requirements.gap_error(self.review.gap)
         return Working.of(self.sample, self.review.prob, self.imputer)
 
     @cached_property
@@ -52,7 +54,7 @@ class Study:
     def of(
         cls,
         labels: Labels,
-        cohort: Cohort,
+        cohort: DesignMatrix,
         y: Array,
         surrogates: Array,
         *,
@@ -62,7 +64,7 @@ class Study:
         index: pd.Index,
         used: Array,
         frame: Any,
-    ) -> Study:
+    ) -> Dataset:
         """Check the parts. ``sides`` has every row supplied, the other arrays only those used."""
         names = labels.design.names
         sides = {k: v if used.all() else v[used] for k, v in sides.items()}
@@ -72,22 +74,22 @@ class Study:
         checks.rank(cohort, names)
         scored = Surrogates.of(labels.surrogates, surrogates)
         if not scored.names:
-            raise ValueError(
+            raise InputError(
                 f"The surrogate ({', '.join(labels.surrogates) or 'none'}) has the same value on "
                 "every row, or none, so it says nothing about the outcome. Check the column."
             )
         groups = vectors.cluster_codes(sides["groups"]) if "groups" in sides else None
         sample = Sample(cohort, names, y, scored, groups)
-        checks.leaks(sample, labels.outcome)
+        leaks.check(sample, labels.outcome)
         selected = prob = None
         if "selected" in sides:
-            selected = vectors.requested(sides["selected"], sample.reviewed)
+            selected = review.requested(sides["selected"], sample.reviewed)
         if "sampling_prob" in sides:
             if sampling is not None:
-                raise ValueError("Pass sampling or sampling_prob, not both.")
+                raise InputError("Pass sampling or sampling_prob, not both.")
             picked = sample.reviewed if selected is None else selected
-            prob = vectors.probabilities(sides["sampling_prob"], picked)
-            checks.review_markers(cohort, names, picked, prob)
+            prob = review.probabilities(sides["sampling_prob"], picked)
+            review.review_markers(cohort, names, picked, prob)
         if sampling is not None:
             checks.finite(sampling[0], ~np.isinf(sampling[1]).any(axis=1))
         terms, references = labels.design.terms, labels.design.references()

@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 import patsy
 
-from .._cohort import blocks
-from .._typing import Array, Block
-from . import checks
+from ..._matrix import blocks
+from ..._typing import Array, Block
+from ...exceptions import InputError
+from .. import checks
+from ..wording import unknown
 from .factor import Factor
-from .wording import unknown
 
 #: Factors multiplied together, each with its contrast matrix (None if it is numeric).
 Product = list[tuple[str, Array | None]]
@@ -136,7 +137,7 @@ def _code(
         )
     except patsy.PatsyError as error:
         coded = ", ".join(name for name in used if contrasts.get(name) is not None)
-        raise ValueError(f"Cannot code {coded}: {error.message}.") from None
+        raise InputError(f"Cannot code {coded}: {error.message}.") from None
     names = info.column_names
     for term, subterms in info.term_codings.items():
         products: list[Product] = [

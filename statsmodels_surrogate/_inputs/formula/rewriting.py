@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import count, islice
 from typing import Any
 
-from .wording import unknown
+from ...exceptions import InputError
+from ..wording import unknown
 
 DATA, STATISTIC = "_data", "_statistic"
 CLEANERS = {"str", "map", "replace", "apply", "to_numeric", "to_datetime"}
@@ -70,7 +71,7 @@ def rewrite(text: str, columns: Collection[str]) -> ast.AST:
     try:
         return _Rewriter(columns).visit(ast.parse(text, mode="eval"))
     except SyntaxError:
-        raise ValueError(
+        raise InputError(
             f"Cannot read {text!r} in the formula. Write a column whose name is not a Python "
             'name as Q("name").'
         ) from None

@@ -12,7 +12,8 @@ from .._estimation.augmentation import Augmentation
 from .._estimation.sample import IS_MISSING
 from .._estimation.scoretest import score_tests
 from .._inputs import cells, options
-from .._inputs.study import Study
+from .._inputs.dataset import Dataset
+from ..exceptions import InputError
 from . import coefficients
 from .printable import Printable
 from .report import Report
@@ -27,19 +28,19 @@ DESCRIPTIONS = {
 }
 
 
-def _augmentation(study: Study, h: Any, g: Any, accuracy: tuple[Any, Any]) -> Augmentation:
+def _augmentation(study: Dataset, h: Any, g: Any, accuracy: tuple[Any, Any]) -> Augmentation:
     sample, kind = study.sample, h if isinstance(h, str) else "own"
     if isinstance(h, str):
         options.choice(h, "augmentation", list(DESCRIPTIONS))
     if g is not None and kind not in ("residual", "corrected"):
-        raise ValueError("g applies only to augmentation='residual' or 'corrected'.")
+        raise InputError("g applies only to augmentation='residual' or 'corrected'.")
     if kind != "corrected" and any(value is not None for value in accuracy):
-        raise ValueError("sensitivity and specificity apply only to augmentation='corrected'.")
+        raise InputError("sensitivity and specificity apply only to augmentation='corrected'.")
     columns = None if g is None else study.labels.columns(g)
     if kind == "corrected":
         observed = [name for name in sample.surrogates.names if not name.endswith(IS_MISSING)]
         if len(observed) != 1 or not all(sample.surrogates.binary):
-            raise ValueError("augmentation='corrected' needs a single binary surrogate.")
+            raise InputError("augmentation='corrected' needs a single binary surrogate.")
         return choices.residual(sample, columns, options.accuracy(*accuracy))
     if kind == "residual":
         return choices.residual(sample, columns)
@@ -54,7 +55,7 @@ def _augmentation(study: Study, h: Any, g: Any, accuracy: tuple[Any, Any]) -> Au
         h = h(surrogates.copy(), sample.cohort.matrix())
     values = np.array([cells.numbers(c) for _, c in study.vector(h, "augmentation").items()])
     if not np.isfinite(values).all():
-        raise ValueError(
+        raise InputError(
             "augmentation has missing or infinite values. h must be known on every row used, "
             "reviewed or not, so it cannot involve the outcome."
         )
@@ -84,7 +85,7 @@ class DecorrelatedScoreTest(Printable):
 
     def __init__(
         self,
-        study: Study,
+        study: Dataset,
         terms: Any,
         h: Any,
         penalty: float | None,

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from .._cohort.cohort import Cohort
 from .._estimation.onestep import Estimates, estimate
 from .._estimation.regression import linearise
 from .._estimation.sample import Surrogates
 from .._estimation.working import Working
-from .._inputs.study import Study
+from .._inputs.dataset import Dataset
+from .._matrix.design_matrix import DesignMatrix
 from .._typing import Array
 from . import coefficients, plots
 from .printable import Printable
@@ -27,10 +27,10 @@ if TYPE_CHECKING:
 LEGEND = {"surrogate": "Surrogate as truth", "charts": "Charts alone", "augmented": "Augmented"}
 
 
-def _naive(cohort: Cohort, flag: Array) -> tuple[Array, Array]:
+def _naive(cohort: DesignMatrix, flag: Array) -> tuple[Array, Array]:
     """Logit on the flag, over the rows that have one."""
     if not (known := ~np.isnan(flag)).all():
-        cohort = Cohort(cohort.parts.filter(known), cohort.scaling)
+        cohort = DesignMatrix(cohort.parts.filter(known), cohort.scaling)
     if not cohort.full_rank:
         return np.full(cohort.p, np.nan), np.full(cohort.p, np.nan)
     fit, scaling = linearise(cohort, flag[known], 1e-6), cohort.scaling
@@ -45,7 +45,7 @@ class Comparison(Printable):
     is valid with more covariates than charts. ``augmented`` is the fit itself.
     """
 
-    def __init__(self, study: Study, augmented: Estimates) -> None:
+    def __init__(self, study: Dataset, augmented: Estimates) -> None:
         sample, self._labels = study.sample, study.labels
         blind = replace(sample, surrogates=Surrogates.of([], np.zeros((0, sample.cohort.n))))
         charts = estimate(Working.of(blind, study.review.prob))

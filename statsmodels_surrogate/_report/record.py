@@ -8,7 +8,7 @@ import numpy as np
 
 from .._estimation.review import effective_size
 from .._estimation.sample import IS_MISSING
-from .._inputs.study import Study
+from .._inputs.dataset import Dataset
 from .._typing import Array
 from . import accuracy
 
@@ -30,7 +30,7 @@ class Record:
     levels: list[tuple[str, str | None, int, int, int]]
 
     @classmethod
-    def of(cls, study: Study) -> Record:
+    def of(cls, study: Dataset) -> Record:
         sample, review, groups = study.sample, study.review, study.sample.groups
         weights = 1 / review.prob[sample.rows]
         measures = accuracy.FLAG_MEASURES if 0 in study.flags else accuracy.SCORE_MEASURES
@@ -56,7 +56,7 @@ class Record:
         )
 
 
-def _review_model(study: Study) -> str:
+def _review_model(study: Dataset) -> str:
     picking, protocol = study.review.picking, study.protocol
     if study.review.picked.all():
         return "every row"
@@ -71,7 +71,7 @@ def _review_model(study: Study) -> str:
     return f"estimated, by {terms or 'a constant'}{found if picking.added else ''}"
 
 
-def _levels(study: Study) -> list[tuple[str, str | None, int, int, int]]:
+def _levels(study: Dataset) -> list[tuple[str, str | None, int, int, int]]:
     """Counts recovered from the sums of the design's columns, whatever the contrasts."""
     sample, design = study.sample, study.labels.design
     scaling, y = sample.cohort.scaling, sample.y[sample.rows]

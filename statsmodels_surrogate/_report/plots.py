@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._typing import Array
+from ..exceptions import InputError
 from .layout import visible, wrap
 
 if TYPE_CHECKING:
@@ -50,9 +51,9 @@ def forest(analyses: Mapping[str, pd.DataFrame], alpha: float, ax: Axes | None =
     terms = dict.fromkeys(key for some in reversed(keys) for key in some)
     rows = {key: row for row, key in enumerate(terms)}
     if not rows:
-        raise ValueError("There are no terms to plot.")
+        raise InputError("There are no terms to plot.")
     if len(rows) > MOST_TERMS:
-        raise ValueError(
+        raise InputError(
             f"A forest plot of {len(rows):,} terms would be unreadable. Pass terms= to choose "
             f"at most {MOST_TERMS}, or use plot_volcano()."
         )

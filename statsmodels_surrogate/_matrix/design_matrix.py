@@ -25,10 +25,12 @@ SINGLE_PRECISION_VIF = 200.0
 NEAR_CENTRE = 3.5  # standard deviations
 
 
-class Cohort:
+class DesignMatrix:
     """N rows by p columns. Coefficients and sums are those of z unless a name says raw."""
 
-    def __init__(self, parts: Partitions, scaling: Scaling, whole: Cohort | None = None) -> None:
+    def __init__(
+        self, parts: Partitions, scaling: Scaling, whole: DesignMatrix | None = None
+    ) -> None:
         self.parts = parts
         self.scaling = scaling
         self.n = int(sum(parts.sizes))
@@ -58,18 +60,18 @@ class Cohort:
         raw = self.scaling.to_raw(coef)
         return self.apply(lambda x, *r: then(raw @ x.T, *r), *rows, width=raw.size // self.p)
 
-    def tdot(self, weights: Any) -> Array:
+    def column_sums(self, weights: Any) -> Array:
         """Return ``weights @ z``; the weights may be a sparse matrix."""
         return self.scaling.sums_from_raw(self.sum(lambda x, w: blocks.dense(w @ x), weights))
 
-    def tdot_of(self, function: Callable[..., Array], weights: Array) -> Array:
+    def column_sums_of(self, function: Callable[..., Array], weights: Array) -> Array:
         """Return ``weights @ function(z)`` for ``np.abs`` or ``np.square``."""
         center = self.scaling.center
         sums = self.sum(lambda x, w: blocks.mapped_sum(x, w, center, function), weights)
         return sums / function(self.scaling.scale)
 
     def sweep(self, coef: Array, function: Callable[..., Any], *rows: Array) -> tuple[Any, Array]:
-        """One fused pass: ``function(coef @ z.T, *rows)`` gives (a sum, weights for ``tdot``)."""
+        """One fused pass: ``function(coef @ z.T, *rows)`` gives (a sum, row weights)."""
         raw = self.scaling.to_raw(coef)
 
         def fused(x: Block, *cut: Array) -> tuple[Any, Array]:
@@ -143,16 +145,16 @@ class Cohort:
         assert inverse is not None, "collinear designs are refused when the model is built"
         return inverse
 
-    def take(self, keep: Array) -> Cohort:
+    def take(self, keep: Array) -> DesignMatrix:
         """The marked rows in local memory, under this cohort's scaling."""
         piece = blocks.stack(self.parts.filter(keep).map(lambda x: x))
-        return Cohort(Partitions([piece], [piece.shape[0]]), self.scaling)
+        return DesignMatrix(Partitions([piece], [piece.shape[0]]), self.scaling)
 
     def fingerprint(self) -> Array:
         """A number per row that tells rows apart, whatever their order, units and storage."""
         return self.dot(np.cos(np.arange(1.0, self.p + 1) ** 2))
 
-    def sample(self, tie_break: Array) -> tuple[Cohort, Array]:
+    def sample(self, tie_break: Array) -> tuple[DesignMatrix, Array]:
         """A systematic sample that does not depend on row order, and the mask of its rows."""
         step = self.n // max(SAMPLE_ROWS, 10 * self.p)
         if step < 2:
@@ -162,7 +164,7 @@ class Cohort:
         key, bits = self.fingerprint() + 1e-5 * tie_break, self.n.bit_length()
         packed = (key * (2.0 ** (62 - bits) / np.abs(key).max())).astype(np.int64) << bits
         keep[np.sort(packed | np.arange(self.n))[step // 2 :: step] & (2**bits - 1)] = True
-        return Cohort(self.parts.filter(keep), self.scaling, self), keep
+        return DesignMatrix(self.parts.filter(keep), self.scaling, self), keep
 
 
 def apply_rows(parts: Partitions, function: Callable[..., Array], *rows: Any, width: int) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from ..exceptions import InputError
 from .layout import prose, visible
 
 
@@ -72,7 +73,7 @@ class Grid:
         frame, stubs = table.frame, table.frame.index.nlevels
         kinds = ["text"] * stubs + [table.formats.get(name, "number") for name in frame]
         if unknown := set(kinds) - set(_FORMATS):
-            raise ValueError(f"Unknown formats {sorted(unknown)}; choose from {list(_FORMATS)}.")
+            raise InputError(f"Unknown formats {sorted(unknown)}; choose from {list(_FORMATS)}.")
         names = [[str(name) for name in frame.index.get_level_values(j)] for j in range(stubs)]
         data = [c.astype(object).where(c.notna(), None).tolist() for _, c in frame.items()]
         header = ["" if name is None else str(name) for name in [*frame.index.names, *frame]]

@@ -13,6 +13,7 @@ from statsmodels.stats.contrast import MultiCompResult, WaldTestResults, t_test_
 from .._inputs.labels import Labels
 from .._inputs.wording import unknown
 from .._typing import Array
+from ..exceptions import InputError
 
 
 def inverse(cov: Array) -> tuple[Array, int]:
@@ -62,7 +63,7 @@ def pairwise(
         raise unknown(term, "a categorical term of the formula", codings)
     levels, matrix = codings[found[0]]
     if names is not None and len(names) != len(levels):
-        raise ValueError(f"factor_labels needs {len(levels)} labels, one for each level of {term}.")
+        raise InputError(f"factor_labels needs {len(levels)} labels, one for each level of {term}.")
     shown = levels if names is None else names
     first, second = np.triu_indices(len(levels), 1)
     contrasts = np.zeros((len(first), len(labels.design.names)))

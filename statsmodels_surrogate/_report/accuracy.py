@@ -9,9 +9,10 @@ import pandas as pd
 
 from .._estimation.accuracy import differential_error, flag_accuracy, score_accuracy
 from .._inputs import cells
-from .._inputs.study import Study
+from .._inputs.dataset import Dataset
 from .._inputs.wording import unknown
 from .._typing import Array
+from ..exceptions import InputError
 from . import coefficients
 from .printable import Printable
 from .report import Report
@@ -22,7 +23,7 @@ SCORE_MEASURES = ["auc", "prevalence"]
 MAX_GROUPS = 100
 
 
-def measure(study: Study, column: int, alpha: float, among: Array | None = None) -> Array:
+def measure(study: Dataset, column: int, alpha: float, among: Array | None = None) -> Array:
     """Each measure's estimate and limits, on the rows where the surrogate is known."""
     sample, values = study.sample, study.surrogates[column]
     known = ~np.isnan(values) if among is None else among & ~np.isnan(values)
@@ -33,7 +34,7 @@ def measure(study: Study, column: int, alpha: float, among: Array | None = None)
     return accuracy(values[rows], sample.y[rows], study.review.prob[rows], groups, z)
 
 
-def error_test(study: Study, column: int) -> tuple[float, str | None]:
+def error_test(study: Dataset, column: int) -> tuple[float, str | None]:
     sample, values = study.sample, study.surrogates[column]
     if (name := study.labels.surrogates[column]) in sample.surrogates.names:
         scores = sample.surrogates.scores[sample.surrogates.names.index(name)]
@@ -71,7 +72,7 @@ class SurrogateAccuracy(Printable):
         The covariate with the strongest evidence against that null.
     """
 
-    def __init__(self, study: Study, surrogate: str | int | None, by: Any, alpha: float) -> None:
+    def __init__(self, study: Dataset, surrogate: str | int | None, by: Any, alpha: float) -> None:
         names, y = study.labels.surrogates, study.sample.y
         if surrogate is not None and surrogate not in [*names, *range(len(names))]:
             raise unknown(surrogate, "a surrogate column of the model", names)
@@ -137,7 +138,7 @@ def _groups(frame: pd.DataFrame) -> tuple[str, dict[Any, Array]]:
         cells.check_spelling(column)
         codes, values = cells.distinct(column)
         if len(groups) * len(values) > MAX_GROUPS:
-            raise ValueError(
+            raise InputError(
                 f"by={name!r} gives more than {MAX_GROUPS} groups. Band it first, with pd.cut."
             )
         levels = {v: codes == values.index(v) for v in cells.in_order(column, values)}

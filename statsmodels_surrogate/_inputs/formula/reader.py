@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._cohort import blocks
-from .._cohort.cohort import Cohort
-from .._cohort.partitions import is_dask
-from .._cohort.scaling import Scaling
-from .._typing import Array
-from . import binary, cells, checks, syntax, vectors
+from ..._matrix import blocks
+from ..._matrix.design_matrix import DesignMatrix
+from ..._matrix.partitions import is_dask
+from ..._matrix.scaling import Scaling
+from ..._typing import Array
+from ...exceptions import InputError
+from .. import binary, cells, checks, vectors
+from ..dataset import Dataset
+from ..labels import Labels
+from ..table import Table
+from . import syntax
 from .covariates import coded, covariate_design
 from .expression import Expression
 from .factor import Factor
-from .labels import Labels
-from .study import Study
 from .syntax import Symbol, Term
-from .table import Table
 
 
 class _Reader:
@@ -57,7 +59,7 @@ class _Reader:
         if isinstance(text, list | tuple) and all(isinstance(t, str) for t in text):
             return [t for part in text for t in self.side(part, argument)]
         if not isinstance(text, str) or "~" in text.lstrip("~ ") or syntax.has_dot(text):
-            raise ValueError(
+            raise InputError(
                 f"{argument} must name columns of the data, as the right side of a formula such "
                 f"as 'flag + np.log1p(n_codes)', not {text!r:.60}."
             )
@@ -66,8 +68,8 @@ class _Reader:
         return [term for term in syntax.parse(text.lstrip("~ "), self.table.dtypes) if term]
 
 
-def _outside_error(symbol: Symbol) -> ValueError:
-    return ValueError(
+def _outside_error(symbol: Symbol) -> InputError:
+    return InputError(
         f"{symbol.text!r} is not made of the data's columns, so its rows cannot be matched with "
         "theirs. Put the variables that it uses into the data, and write it with their names."
     )
@@ -86,7 +88,8 @@ def read(
     subset: Any,
     missing: str,
     env: Mapping[str, Any],
-) -> Study:
+    read_outcome: Callable[[pd.Series], Array],
+) -> Dataset:
     table = Table(data)
     reader, (left, right) = _Reader(table, env), syntax.sides(formula)
     outcome = reader.factor(syntax.symbol(left, table.dtypes))
@@ -116,7 +119,7 @@ def read(
     y, rows = np.full(len(local), np.nan), local if inside.all() else local[inside]
     if outcome.expression is not None:
         outcome = outcome.learn(rows)[0]
-    y[inside] = binary.verdicts(outcome.series(rows))
+    y[inside] = read_outcome(outcome.series(rows))
     unreviewed = np.isnan(y)
     blank = vectors.blank_rows(local, _sources(proxies.values()), inside & unreviewed)
     design, used, gaps = covariate_design(
@@ -128,9 +131,9 @@ def read(
     labels = Labels(left, design, names, formula, True, True, len(y), int((~inside).sum()), gaps)
     parts = table.partitions(design.sources or list(taken)).filter(used).transform(design.build)
     vector = partial(vectors.single, index=index)
-    return Study.of(
+    return Dataset.of(
         labels,
-        Cohort(parts, Scaling.of(parts)),
+        DesignMatrix(parts, Scaling.of(parts)),
         y[used],
         values,
         sampling=None if sampling is None else _columns(review_terms, strata, rows, True),
@@ -162,7 +165,7 @@ def _without_margins(
             raise checks.surrogate_error(name, covariates.get(next(iter(sources(term)), ""), name))
         mentioned = (re.search(rf"(?<!\w){re.escape(c)}(?!\w)", right) for c in sources(term))
         if len(term) > 1 and syntax.has_dot(right) and not any(mentioned):
-            raise ValueError(
+            raise InputError(
                 f"'.' cannot tell which variable in {syntax.term_name(term)!r} is a covariate. "
                 f"Say so, as in 'y ~ . + {term[-1].name}' or 'y ~ . - {term[-1].name}'."
             )

@@ -10,8 +10,9 @@ from typing import Any
 
 import patsy
 
-from .._typing import Array
-from .wording import unknown
+from ..._typing import Array
+from ...exceptions import InputError
+from ..wording import unknown
 
 QUOTED = re.compile(r"""Q\(\s*(['"])([^'"]*)\1\s*\)""")
 TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[-+~()\[\]{}]""")
@@ -49,7 +50,7 @@ def symbol(code: str, columns: Collection[str]) -> Symbol:
 def sides(formula: str) -> tuple[str, str]:
     parts = [text for _, text in _split(formula, "~")] if isinstance(formula, str) else []
     if len(parts) != 2 or not all(parts):
-        raise ValueError(f"The formula must read 'outcome ~ covariates', not {formula!r}.")
+        raise InputError(f"The formula must read 'outcome ~ covariates', not {formula!r}.")
     return parts[0], parts[1]
 
 
@@ -62,7 +63,7 @@ def parse(text: str, columns: Collection[str], dot: Sequence[str] = ()) -> list[
     terms: dict[frozenset[Symbol], Term] = {frozenset(): ()}
     chunks, dotted = list(_split(text, "+-")), has_dot(text)
     if any(sign and not chunk for sign, chunk in chunks):  # in "x + -1", R and patsy disagree
-        raise ValueError(f"A term is missing after a + or a - in {text!r:.200}.")
+        raise InputError(f"A term is missing after a + or a - in {text!r:.200}.")
     for sign, chunk in chunks:
         adding, found = sign != "-", list[Term]()
         if chunk in ("0", "1"):
@@ -97,16 +98,16 @@ def _compound(chunk: str, columns: Collection[str]) -> list[Term]:
     try:
         terms = patsy.ModelDesc.from_formula(chunk).rhs_termlist
     except RecursionError:
-        raise ValueError(
+        raise InputError(
             f"'{chunk[:40]}...' has too many terms inside one bracket. Split it into several."
         ) from None
     except (patsy.PatsyError, TokenError, SyntaxError) as error:
-        raise ValueError(
+        raise InputError(
             f"Cannot read {chunk!r} in the formula: {getattr(error, 'message', error)}. Write a "
             'column whose name is not a Python name as Q("name").'
         ) from None
     if any(factor.code == "." for term in terms for factor in term.factors):
-        raise ValueError(f"'.' must stand alone in a formula, not inside {chunk!r}.")
+        raise InputError(f"'.' must stand alone in a formula, not inside {chunk!r}.")
     return [tuple(symbol(factor.code, columns) for factor in term.factors) for term in terms]
 
 

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._typing import Array
-from . import cells, checks, identifiers
+from ..._typing import Array
+from ...exceptions import InputError
+from .. import cells, checks, identifiers
+from ..wording import listing
 from .expression import Coded, Expression
-from .wording import listing
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Factor:
         result = self.expression(data)
         result = result if isinstance(result, Coded) else Coded(result)
         if np.shape(result.data)[:1] != (known.sum(),):
-            raise ValueError(
+            raise InputError(
                 f"{self.name!r} does not give one value for each row. Put the variables that it "
                 "uses into the data, as columns."
             )
@@ -75,7 +76,7 @@ class Factor:
             codes, found = cells.distinct(_series(data, self.name))
             position = {level: i for i, level in enumerate(self.levels)}
             if new := [v for v in found if v not in position]:
-                raise ValueError(
+                raise InputError(
                     f"{self.name!r} has {listing(new)}, but the model knows only "
                     f"{listing(self.levels)}. Recode those rows or leave them out."
                 )

@@ -15,8 +15,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import patsy.builtins
 
+from ...exceptions import InputError
+from ..wording import unknown
 from . import rewriting
-from .wording import unknown
 
 
 class Coded(NamedTuple):
@@ -47,7 +48,7 @@ class _Reference:
         try:
             return pkgutil.resolve_name(self.path)
         except (ImportError, AttributeError, ValueError):
-            raise ValueError(
+            raise InputError(
                 f"The formula uses {self.path}, which is not defined in this process. Define or "
                 "install it under that name before predicting."
             ) from None
@@ -122,7 +123,7 @@ class Expression:
             text = [c for c in self.sources if data[c].dtype.kind == "O"]
             text = [c for c in text if c not in self.cleaned and isinstance(error, TypeError)]
             hint = f" {text[0]!r} holds text: for numbers, use pd.to_numeric." if text else ""
-            raise ValueError(f"Cannot evaluate {self.name!r}: {error}.{hint}") from error
+            raise InputError(f"Cannot evaluate {self.name!r}: {error}.{hint}") from error
         if learning:
             self.transforms, self.statistics = transforms, statistics
         return result

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._cohort.partitions import is_dask
-from .._typing import Array
-from . import checks, identifiers
+from ..._matrix.partitions import is_dask
+from ..._typing import Array
+from ...exceptions import InputError
+from .. import checks, identifiers
+from ..table import Table, missing_cells
 from .design import Design, least_width
 from .factor import Factor
 from .syntax import Term
-from .table import Table, missing_cells
 
 PROBE = 1000  # rows on which a term is tried for dependence on other rows
 
@@ -94,7 +95,7 @@ def coded(terms: list[Term], learnt: Mapping[str, Learnt], rows: int) -> Design:
     for name, factor in factors.items():
         identifiers.check_levels(name, len(factor.levels or ()), rows)
         if factor.levels is not None and len(factor.levels) < 2:
-            raise ValueError(f"{name!r} has one level or none on the rows used. Leave it out.")
+            raise InputError(f"{name!r} has one level or none on the rows used. Leave it out.")
     widths = [least_width(term, factors) for term in names]
     widest = int(np.argmax(widths))
     cause = f" {':'.join(names[widest])!r} alone has {widths[widest]:,}." * (widths[widest] > 20)

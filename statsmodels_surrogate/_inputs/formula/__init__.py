@@ -1,0 +1,1 @@
+"""The formula engine: patsy's language, evaluated column by column on any storage."""
