@@ -1,13 +1,16 @@
 """Simulated cohorts whose true coefficients are known."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
+
+from ..exceptions import InputError
+from ._checks import check_count, check_number, check_sizes, check_switch
+from ._survival import Timing, draw_histories
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,16 +21,21 @@ class Simulation:
     ----------
     data : DataFrame
         What an analyst sees: the outcome ``y`` (NaN where the chart was not reviewed), the
-        surrogate ``flag`` and the covariates ``x1``, ``x2``, ...
+        surrogate ``flag`` and the covariates ``x1``, ``x2``, ... A survival study also has
+        ``time`` (NaN where ``y`` is) and ``flag_time``.
     params : Series
-        The true coefficients, indexed ``Intercept``, ``x1``, ``x2``, ...
+        The true coefficients, indexed ``Intercept``, ``x1``, ``x2``, ... In a survival study
+        they are log hazard ratios, with no intercept.
     outcome : Series
         The true outcome on every row.
+    time : Series or None
+        In a survival study, the true time to the event or to censoring on every row.
     """
 
     data: pd.DataFrame
     params: pd.Series
     outcome: pd.Series
+    time: pd.Series | None = None
 
 
 def simulate(
@@ -43,9 +51,13 @@ def simulate(
     specificity: float = 0.8,
     differential: float = 0.0,
     rare_codes: bool = False,
+    survival: bool = False,
+    follow_up: float = Timing.follow_up,
+    dropout: float = Timing.dropout,
+    lag: float = Timing.lag,
     seed: Any = None,
 ) -> Simulation:
-    """Simulate a logistic outcome, an error-prone flag for it and a random chart review.
+    """Simulate a binary or time-to-event outcome, an error-prone flag and a random review.
 
     Parameters
     ----------
@@ -74,6 +86,14 @@ def simulate(
     rare_codes : bool
         Cut ``x4`` and later covariates into 0/1 codes, like diagnoses in a health record.
         Their prevalence falls geometrically from 30% to 1%.
+    survival : bool
+        Draw the time to the outcome from a proportional hazards model; see the notes.
+    follow_up : float
+        With ``survival``, the years after which every patient is censored.
+    dropout : float
+        With ``survival``, the yearly rate of earlier censoring, the same for every patient.
+    lag : float
+        With ``survival``, the mean years from an event to its code, which are exponential.
     seed : optional
         Anything ``numpy.random.default_rng`` takes. With the same seed, changing ``reviewed``
         leaves the cohort as it is, and a larger review contains a smaller one.
@@ -83,9 +103,22 @@ def simulate(
     Simulation
         The ``data``, the true ``params`` and the true ``outcome`` of every patient.
 
+    Notes
+    -----
+    With ``survival=True`` the hazard is constant in time and the coefficients are log hazard
+    ratios. ``time`` runs to the event if ``y`` is 1, and ``flag_time`` to the first code if
+    ``flag`` is 1; otherwise each runs to censoring. Four arguments then read as follows.
+
+    ================ =======================================================================
+    ``intercept``    Log odds of an event within ``follow_up`` when every covariate is 0
+    ``sensitivity``  Chance that an event is ever coded; the code may come after censoring
+    ``specificity``  Chance of no false code within ``follow_up``, at ``x6 = 0``
+    ``differential`` Effect of ``x6`` on the log rate of false codes, which anyone can get
+    ================ =======================================================================
+
     References
     ----------
-    The design follows Wang, Chen, Ning and Chen, "Robust and Efficient High-dimensional
+    The logistic design follows Wang, Chen, Ning and Chen, "Robust and Efficient High-dimensional
     Inference With Surrogate Outcomes", ICSA 2024.
 
     Examples
@@ -94,20 +127,25 @@ def simulate(
     >>> study = datasets.simulate(1000, covariates=2, effects=[1.0, -0.5], seed=0)
     >>> list(study.data)
     ['y', 'flag', 'x1', 'x2']
+    >>> list(datasets.simulate(1000, covariates=2, survival=True, seed=0).data)
+    ['time', 'y', 'flag', 'flag_time', 'x1', 'x2']
     """
-    _check_count("nobs", nobs, 1)
-    _check_count("covariates", covariates, 1)
-    _check_count("reviewed", reviewed, 0)
-    if reviewed > nobs:
-        raise ValueError(f"reviewed ({reviewed:,}) cannot exceed nobs ({nobs:,}).")
-    _check_number("rho", rho, -1, 1)
-    _check_number("sensitivity", sensitivity, 0, 1)
-    _check_number("specificity", specificity, 0, 1)
-    _check_number("intercept", intercept)
+    check_sizes(nobs, reviewed)
+    check_count("covariates", covariates, 1)
+    check_number("rho", rho, -1, 1)
+    check_number("sensitivity", sensitivity, 0, 1)
+    check_number("specificity", specificity, 0, 1)
+    check_number("intercept", intercept)
     for name, value in {"beta6": beta6, "differential": differential}.items():
-        _check_number(name, value)
+        check_number(name, value)
         if value and covariates < 6:
-            raise ValueError(f"{name} acts on x6, so it needs covariates >= 6, not {covariates}.")
+            raise InputError(f"{name} acts on x6, so it needs covariates >= 6, not {covariates}.")
+    check_switch("survival", survival)
+    timing = Timing(follow_up=follow_up, dropout=dropout, lag=lag)
+    if not survival and timing != Timing():
+        raise InputError("follow_up, dropout and lag describe times, so they need survival=True.")
+    if survival and specificity == 0:
+        raise InputError("With survival=True, specificity must be above 0: codes take time.")
 
     rng = np.random.default_rng(seed)
     if effects is None:
@@ -122,41 +160,48 @@ def simulate(
         codes = x[3:]
         codes[:] = codes < special.ndtri(np.geomspace(0.3, 0.01, len(codes)))[:, None]
 
-    y = rng.random(nobs) < special.expit(intercept + slopes @ x)
-    log_odds = np.where(y, special.logit(sensitivity), -special.logit(specificity))
-    if differential:
-        log_odds += differential * x[5]
-    flag = rng.random(nobs) < special.expit(log_odds)
-
     names = [f"x{j + 1}" for j in range(covariates)]
     data = pd.DataFrame(x.T, columns=names, copy=False)
-    data.insert(0, "flag", flag.astype(int))
-    data.insert(0, "y", np.where(rng.permutation(nobs) < reviewed, y, np.nan))
     params = pd.Series([intercept, *slopes], index=["Intercept", *names], dtype=float)
-    return Simulation(data, params, pd.Series(y.astype(int), name="y"))
+    misfire = differential * x[5] if differential else np.zeros(nobs)
+
+    if survival:
+        # A risk r over the follow-up takes a cumulative hazard of -log(1 - r).
+        histories = draw_histories(
+            rng,
+            timing,
+            event_hazard=-special.log_expit(-intercept) * np.exp(slopes @ x),
+            false_code_hazard=np.log(1 / specificity) * np.exp(misfire),
+            sensitivity=sensitivity,
+        )
+        y = histories.event
+        flag = histories.flag
+    else:
+        y = rng.random(nobs) < special.expit(intercept + slopes @ x)
+        log_odds = np.where(y, special.logit(sensitivity), -special.logit(specificity))
+        flag = rng.random(nobs) < special.expit(log_odds + misfire)
+
+    read = rng.permutation(nobs) < reviewed
+    data.insert(0, "y", np.where(read, y, np.nan))
+    data.insert(1, "flag", flag.astype(int))
+    outcome = pd.Series(y.astype(int), name="y")
+    if not survival:
+        return Simulation(data=data, params=params, outcome=outcome)
+    data.insert(0, "time", np.where(read, histories.time, np.nan))
+    data.insert(3, "flag_time", histories.flag_time)
+    time = pd.Series(histories.time, name="time")
+    return Simulation(data=data, params=params.drop("Intercept"), outcome=outcome, time=time)
 
 
 def _slopes(effects: ArrayLike, beta6: float, covariates: int) -> NDArray[np.float64]:
     given = np.asarray(effects)
     if given.ndim != 1 or given.dtype.kind not in "iuf" or not np.isfinite(given).all():
-        raise ValueError(f"effects must be a list of finite numbers, not {effects!r}.")
+        raise InputError(f"effects must be a list of finite numbers, not {effects!r}.")
     if len(given) > covariates:
-        raise ValueError(f"effects has {len(given)} values but covariates is {covariates}.")
+        raise InputError(f"effects has {len(given)} values but covariates is {covariates}.")
     slopes = np.pad(given.astype(float), (0, covariates - len(given)))
     if beta6:
         if slopes[5]:
-            raise ValueError("effects and beta6 both set the coefficient of x6; use one of them.")
+            raise InputError("effects and beta6 both set the coefficient of x6; use one of them.")
         slopes[5] = beta6
     return slopes
-
-
-def _check_count(name: str, value: int, least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-
-
-def _check_number(name: str, value: float, low: float = -np.inf, high: float = np.inf) -> None:
-    if not isinstance(value, Real) or not np.isfinite(value):
-        raise ValueError(f"{name} must be a finite number, not {value!r}.")
-    if not low <= value <= high:
-        raise ValueError(f"{name} must be between {low} and {high}, not {value!r}.")
