@@ -11,7 +11,7 @@ from scipy.special import logit
 from statsmodels_surrogate.datasets import NHANES_TERMS, load_nhanes, simulate, simulate_drug_study
 from statsmodels_surrogate.exceptions import InputError
 
-GOLD = ["obese", "high_hba1c"]
+GOLD = ["obese", "high_hba1c", "bmi"]
 
 
 @pytest.fixture(scope="module")
@@ -19,9 +19,12 @@ def nhanes():
     return load_nhanes()
 
 
-def test_nhanes_has_both_gold_standards_on_every_adult(nhanes):
+def test_nhanes_has_its_gold_standards_on_every_adult(nhanes):
     assert isinstance(nhanes.index, pd.RangeIndex)
-    assert nhanes[GOLD].isin([0, 1]).all(axis=None)
+    assert nhanes.high_hba1c.isin([0, 1]).all()
+    assert nhanes.bmi.between(12, 90).all()
+    assert_allclose(nhanes.obese, nhanes.bmi >= 30)
+    assert nhanes.bmi.corr(nhanes.bmi_self_report) > 0.9
     assert nhanes.age.between(20, 80).all()
 
 
@@ -71,7 +74,7 @@ def test_nhanes_review_hides_only_the_gold_standards(nhanes):
     data = load_nhanes(reviewed=300, seed=1)
     read = data.obese.notna()
     assert read.sum() == 300
-    assert read.equals(data.high_hba1c.notna())
+    assert data.loc[~read, GOLD].isna().all(axis=None)
     assert_allclose(data.loc[read, GOLD], nhanes.loc[read, GOLD])
     assert data.drop(columns=GOLD).equals(nhanes.drop(columns=GOLD))
     assert load_nhanes(400, seed=1).obese[read].notna().all()
@@ -80,7 +83,7 @@ def test_nhanes_review_hides_only_the_gold_standards(nhanes):
 
 @pytest.mark.parametrize("reviewed", [-1, 10**6, 0.1, "300", True])
 def test_nhanes_rejects_a_bad_review_size(reviewed):
-    with pytest.raises(ValueError, match="reviewed must be None or a whole number"):
+    with pytest.raises(InputError, match="reviewed must be None or a whole number"):
         load_nhanes(reviewed)
 
 

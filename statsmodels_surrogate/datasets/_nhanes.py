@@ -7,10 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..exceptions import InputError
+
 _FILES = files("statsmodels_surrogate.datasets")
 
 #: Credit for the NHANES extract and the conditions on its use.
 NHANES_TERMS: str = (_FILES / "nhanes_terms.txt").read_text(encoding="utf-8")
+
+_GOLD_STANDARDS = ("obese", "high_hba1c", "bmi")
 
 # A formula takes the first level as its reference.
 _LEVELS = {
@@ -32,8 +36,8 @@ def load_nhanes(reviewed: int | None = None, seed: Any = 0) -> pd.DataFrame:
     Parameters
     ----------
     reviewed : int, optional
-        Keep ``obese`` and ``high_hba1c`` on this many rows, a simple random sample, and set
-        them to NaN on the rest. By default every row keeps them.
+        Keep ``obese``, ``bmi`` and ``high_hba1c`` on this many rows, a simple random sample,
+        and set them to NaN on the rest. By default every row keeps them.
     seed : optional
         Chooses the reviewed rows; anything ``numpy.random.default_rng`` takes. With the same
         seed, a larger review contains a smaller one.
@@ -51,7 +55,8 @@ def load_nhanes(reviewed: int | None = None, seed: Any = 0) -> pd.DataFrame:
     ======================= ==================================================================
     Gold standard           Meaning
     ======================= ==================================================================
-    ``obese``               Measured BMI of 30 kg/m² or more
+    ``bmi``                 Measured BMI, kg/m²
+    ``obese``               ``bmi`` of 30 or more
     ``high_hba1c``          Measured HbA1c of 6.5% or more
     ======================= ==================================================================
 
@@ -103,8 +108,8 @@ def load_nhanes(reviewed: int | None = None, seed: Any = 0) -> pd.DataFrame:
     Treated diabetes can have an HbA1c below 6.5%, so ``says_diabetes`` and ``high_hba1c``
     can differ without either being wrong.
 
-    NHANES oversamples some groups and the extract has no survey weights: a fit describes
-    this extract, not the US population.
+    NHANES oversamples some groups, and the extract has no survey weights, strata or clusters,
+    because its source omits them. A fit describes this extract, not the US population.
 
     The data are from the CDC's National Center for Health Statistics (public domain), by
     way of Russ Poldrack's ``nhanes`` package. They may be used for statistical reporting
@@ -123,8 +128,8 @@ def load_nhanes(reviewed: int | None = None, seed: Any = 0) -> pd.DataFrame:
         return data
     whole = isinstance(reviewed, Integral) and not isinstance(reviewed, bool)
     if not whole or not 0 <= reviewed <= len(data):
-        raise ValueError(
+        raise InputError(
             f"reviewed must be None or a whole number from 0 to {len(data):,}, not {reviewed!r}."
         )
     read = data.index.isin(np.random.default_rng(seed).permutation(len(data))[:reviewed])
-    return data.assign(**{name: data[name].where(read) for name in ("obese", "high_hba1c")})
+    return data.assign(**{name: data[name].where(read) for name in _GOLD_STANDARDS})

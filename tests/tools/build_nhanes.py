@@ -59,12 +59,12 @@ def extract(source):
     pounds = answered(raw.CurrentSelfreportedWeightPounds)
     inches = answered(raw.CurrentSelfreportedHeightInches)
     # Measured BMI is published to one decimal, so both are cut at 30 after the same rounding.
-    bmi = (POUNDS_PER_SQUARE_INCH_IN_BMI * pounds / inches**2).round(1)
+    said_bmi = (POUNDS_PER_SQUARE_INCH_IN_BMI * pounds / inches**2).round(1)
     columns = {
         "obese": (raw.BodyMassIndexKgm2 >= 30).astype(int),
         "high_hba1c": (raw.Glycohemoglobin >= 6.5).astype(int),
-        "says_obese": (bmi >= 30).astype(float).where(bmi.notna()),
-        "bmi_self_report": bmi,
+        "says_obese": (said_bmi >= 30).astype(float).where(said_bmi.notna()),
+        "bmi_self_report": said_bmi,
         "says_diabetes": raw.DoctorToldYouHaveDiabetes.map({"0": 0, "Borderline": 0, "1": 1}),
         "takes_insulin": raw.TakingInsulinNow,
         "age": raw.AgeInYearsAtScreening,
@@ -83,6 +83,7 @@ def extract(source):
         **{name: raw[original] for name, original in YES_NO.items()},
         "cholesterol": raw.TotalCholesterolMgdl,
         "hdl": raw.DirectHdlcholesterolMgdl,
+        "bmi": raw.BodyMassIndexKgm2,
     }
     # Rounding also restores the zeros that the source holds as 5.4e-79.
     return pd.DataFrame(columns).round(2)
