@@ -18,6 +18,9 @@ ID_NAME = re.compile(
     r"(^|[\W_])(?i:id|mrn|seqn|key|identifier|patid|subjid)\s*$|[a-z](Id|ID)$"
     r"|^(Unnamed: [\d.]+|index|level_0)$"  # a row index that pandas turned into a column
 )
+PERSON = re.compile(r"(?i)(patient|person|subject|member|participant)s?(.?(no|num|number))?$")
+#: Among hundreds of diagnoses or drugs, the commonest has more of the rows; no one patient does.
+COMMON_SHARE = 0.02
 
 
 def error(name: str) -> InputError:
@@ -36,7 +39,11 @@ def is_personal(column: pd.Series) -> bool:
     """Whether the values single out patients. Measurements with decimals do not."""
     if column.dtype.kind == "f" and np.any(cells.numbers(column) % 1 > 0):
         return False
-    return bool(ID_NAME.search(str(column.name))) or _too_many(column.nunique(), len(column))
+    if ID_NAME.search(str(column.name)) or PERSON.match(str(column.name)):
+        return True
+    counts = np.bincount(cells.distinct(column)[0] + 1)[1:]
+    spread_thin = len(counts) > 100 and counts.max() < COMMON_SHARE * len(column)
+    return bool(spread_thin) or _too_many(len(counts), len(column))
 
 
 def check_levels(name: str, levels: int, rows: int) -> None:

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import ast
 import builtins
-import pkgutil
-import sys
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import patsy.builtins
 
 from ...exceptions import InputError
 from ..wording import unknown
-from . import rewriting
+from . import rewriting, stored
 
 
 class Coded(NamedTuple):
@@ -38,34 +36,20 @@ def capture(eval_env: Any) -> Mapping[str, Any]:
     return patsy.EvalEnvironment.capture(eval_env, reference=2).namespace
 
 
-@dataclass(frozen=True)
-class _Reference:
-    """A module, function or table of a saved formula, imported only when it is needed."""
-
-    path: str
-
-    def resolve(self) -> Any:
-        try:
-            return pkgutil.resolve_name(self.path)
-        except (ImportError, AttributeError, ValueError):
-            raise InputError(
-                f"The formula uses {self.path}, which is not defined in this process. Define or "
-                "install it under that name before predicting."
-            ) from None
-
-
 @dataclass
 class Expression:
     name: str
     code: str
     sources: list[str]
-    scope: dict[str, Any]
+    scope: dict[str, Any]  # by name, or by their code for the parts that read no column
     textual: list[str]  # sources that meet text, so that their digits must stay text
     cleaned: list[str]  # sources whose spelling the code tidies itself
     optional: list[str]  # sources whose gaps the code fills or tests for
     personal: bool = False  # reads an identifier, so any table in scope is about patients
     transforms: list[Any] | None = None  # patsy's stateful ones, in the order of their calls
     statistics: dict[int, Any] = field(default_factory=dict)  # such as x.mean(), as first found
+    #: The categories of sources whose codes or order the code uses, and whether they are ordered.
+    categories: dict[str, tuple[list[Any], bool]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, text: str, columns: Collection[str], env: Mapping[str, Any]) -> Expression:
@@ -79,6 +63,7 @@ class Expression:
                 scope[name] = np
             elif name == text or not hasattr(builtins, name):
                 raise unknown(name, "a column of the data", columns)
+        scope = rewriting.fold(tree, scope, BUILTINS) if scope else scope
         return cls(
             text,
             ast.unparse(tree),
@@ -92,6 +77,14 @@ class Expression:
     @property
     def is_coded(self) -> bool:
         return self.code.startswith("C(")
+
+    @property
+    def looked_up(self) -> list[str]:
+        """The sources that may be keys to a table in the scope, and are not used as amounts."""
+        if all(stored.path(v) or stored.is_setting(v, True) for v in self.scope.values()):
+            return []
+        amounts = rewriting.passed_to(ast.parse(self.code), rewriting.CUTTERS)
+        return [c for c in self.sources if c not in amounts or len(self.sources) > 1]
 
     def __call__(self, data: Mapping[str, Any]) -> Any:
         """Evaluate. The first call is the one from which splines and centring learn."""
@@ -107,18 +100,26 @@ class Expression:
 
         def statistic(key: int, value: Any) -> Any:
             if learning and isinstance(value, int | float | np.number):
-                statistics[key] = np.asarray(value).item()
+                statistics[key] = stored.portable(value)
             return statistics.get(key, value)
 
         statistics = {} if learning else self.statistics
-        names = BUILTINS | {rewriting.DATA: data, rewriting.STATISTIC: statistic}
-        names |= {k: v.resolve() if isinstance(v, _Reference) else v for k, v in self.scope.items()}
+        scope = {
+            name: value.resolve() if isinstance(value, stored.Reference) else value
+            for name, value in self.scope.items()
+        }
+        names = BUILTINS | scope
+        names |= {rewriting.DATA: data, rewriting.STATISTIC: statistic, rewriting.VALUE: names}
         for name, value in names.items():
-            if isinstance(value, FunctionType) and hasattr(value, "__patsy_stateful_transform__"):
-                names[name] = partial(stateful, value.__patsy_stateful_transform__)
+            # A saved transform of the user's is found again as its class.
+            make = getattr(value, "__patsy_stateful_transform__", value)
+            if isinstance(make, type) and hasattr(make, "memorize_chunk"):
+                names[name] = partial(stateful, make)
         try:
             with np.errstate(all="ignore"):  # NaN and infinity are reported by column
                 result = eval(self.code, names)
+        except InputError:
+            raise
         except Exception as error:
             text = [c for c in self.sources if data[c].dtype.kind == "O"]
             text = [c for c in text if c not in self.cleaned and isinstance(error, TypeError)]
@@ -129,43 +130,64 @@ class Expression:
         return result
 
     def dump(self, with_rows: bool = True) -> dict[str, Any]:
-        """Plain values only: patsy's transforms and contrasts refuse to be pickled."""
+        """Plain values where possible and, without the rows, none that may describe patients.
+
+        Each name in the scope goes to one of ``scope`` (its value), ``series`` (a Series' labels
+        and values) and ``references`` (where to import it from).
+        """
         tree = rewriting.without_coding(self.code)
-        state: dict[str, Any] = vars(self) | {"code": ast.unparse(tree)}
-        state["scope"], state["references"] = {}, {}
-        for name in filter(self.scope.__contains__, rewriting.free_names(tree)):
-            path = _path(value := self.scope[name])
-            if self.personal and not with_rows and isinstance(value, Collection):
-                path = f"__main__:{name}"
-            state["references" if path else "scope"][name] = path or value
-        state["transforms"] = [(_path(type(t)), dict(vars(t))) for t in self.transforms or ()]
-        return state
+        scope, series, references = {}, {}, {}
+        for name, given in rewriting.needed(tree, self.scope).items():
+            if path := stored.path(given):
+                references[name] = path
+                continue
+            value = stored.portable(given)
+            if not with_rows and not stored.is_setting(value, self.personal):
+                references[name] = f"__main__:{name}"
+            elif isinstance(value, pd.Series) and value.index.nlevels == 1:
+                series[name] = stored.portable((value.index.tolist(), value.tolist()))
+            else:
+                scope[name] = value
+        return {
+            "name": self.name,
+            "code": ast.unparse(tree),
+            "sources": self.sources,
+            "scope": scope,
+            "series": series,
+            "references": references,
+            "textual": self.textual,
+            "cleaned": self.cleaned,
+            "optional": self.optional,
+            "personal": self.personal,
+            "transforms": [stored.transform_state(t, with_rows) for t in self.transforms or ()],
+            "statistics": stored.portable(self.statistics),
+            "categories": stored.portable(self.categories),
+        }
 
     @classmethod
     def load(cls, state: dict[str, Any]) -> Expression:
-        fields, transforms = dict(state), []
-        references = {name: _Reference(path) for name, path in fields.pop("references").items()}
-        for path, attributes in state["transforms"]:
-            transforms.append(transform := object.__new__(_Reference(path).resolve()))
-            vars(transform).update(attributes)
-        fields.update(scope=state["scope"] | references, transforms=transforms)
-        return cls(**fields)
+        """Undo `dump`. Format 1 has neither ``series`` nor ``categories``."""
+        scope = dict(state["scope"])
+        for name, (labels, values) in state.get("series", {}).items():
+            scope[name] = pd.Series(values, labels)
+        for name, path in state["references"].items():
+            scope[name] = stored.Reference(path)
+        return cls(
+            name=state["name"],
+            code=state["code"],
+            sources=state["sources"],
+            scope=scope,
+            textual=state["textual"],
+            cleaned=state["cleaned"],
+            optional=state["optional"],
+            personal=state["personal"],
+            transforms=[stored.Transform(*saved) for saved in state["transforms"]],
+            statistics=state["statistics"],
+            categories=state.get("categories", {}),
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For Dask's workers, which get the user's functions by value."""
-        state = self.dump()
-        scope = {name: self.scope[name] for name in state["scope"] | state["references"]}
-        return Expression.load, (state | {"scope": scope, "references": {}},)
-
-
-def _path(value: Any) -> str | None:
-    if isinstance(value, _Reference):
-        return value.path
-    if isinstance(value, ModuleType):
-        return value.__name__
-    if not isinstance(value, FunctionType | type):
-        return None
-    # A lambda is found again under the variable that holds it.
-    members = vars(sys.modules[value.__module__]) if value.__module__ in sys.modules else {}
-    name = next((k for k, v in members.items() if v is value), value.__qualname__)
-    return f"{value.__module__}:{name}"
+        scope = rewriting.needed(rewriting.without_coding(self.code), self.scope)
+        state = replace(self, scope={}).dump()
+        return Expression.load, (state | {"scope": scope},)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -95,8 +94,8 @@ class Factor:
         """Settle the types, levels and width. Also gives the contrast, and the rows it misses."""
         factor = replace(self, sources={c: self._means_numbers(frame[c]) for c in self.sources})
         if self.expression is not None:
-            looks_up = any(isinstance(v, Collection) for v in self.expression.scope.values())
-            personal = looks_up and any(identifiers.is_personal(frame[c]) for c in self.sources)
+            keys = self.expression.looked_up
+            personal = any(identifiers.is_personal(frame[c]) for c in keys)
             expression = replace(self.expression, personal=personal, transforms=None)
             factor = replace(factor, expression=expression)
             for source in factor.required:  # center() would turn one infinity into NaN everywhere

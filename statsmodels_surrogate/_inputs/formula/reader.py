@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -20,7 +21,7 @@ from .. import binary, cells, checks, vectors
 from ..dataset import Dataset
 from ..labels import Labels
 from ..table import Table
-from . import syntax
+from . import rewriting, syntax
 from .covariates import coded, covariate_design
 from .expression import Expression
 from .factor import Factor
@@ -44,7 +45,9 @@ class _Reader:
             for name, value in expression.scope.items():
                 kinds = np.ndarray, pd.Series, pd.DataFrame, pd.Categorical, pd.Index, list, tuple
                 if isinstance(value, kinds) and len(value) == len(data):
-                    if np.ndim(value) > 1:
+                    if name in rewriting.tables(ast.parse(expression.code)):
+                        continue
+                    if np.ndim(value) > 1 or not name.isidentifier():
                         raise _outside_error(symbol)
                     self.table.add(name, vectors.single(value, name, data.index))
                     return self.factor(symbol)

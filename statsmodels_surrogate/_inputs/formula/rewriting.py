@@ -5,14 +5,17 @@ from __future__ import annotations
 import ast
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import count, islice
+from types import ModuleType
 from typing import Any
 
 from ...exceptions import InputError
 from ..wording import unknown
 
-DATA, STATISTIC = "_data", "_statistic"
+DATA, STATISTIC, VALUE = "_data", "_statistic", "_value"
 CLEANERS = {"str", "map", "replace", "apply", "to_numeric", "to_datetime"}
 GAP_HANDLERS = {"fillna", "isna", "isnull", "notna", "notnull", "isnan", "nan_to_num"}
+CUTTERS = {"cut", "digitize", "bs", "cr", "cc"}
+LOOKUPS = {"map", "isin", "replace", "searchsorted", "interp"}
 SUMMARIES = {"mean", "median", "std", "var", "min", "max", "sum", "quantile", "percentile"}
 SCOPES = ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
 
@@ -60,7 +63,7 @@ class _Rewriter(ast.NodeTransformer):
             node.func = function
         else:
             self.generic_visit(node)
-        if _word(node).removeprefix("nan") in SUMMARIES and not self.scopes:
+        if _word(node).removeprefix("nan") in SUMMARIES and not self.scopes and sources(node):
             arguments: list[ast.expr] = [ast.Constant(next(self.keys)), node]
             return ast.Call(ast.Name(STATISTIC, ast.Load()), arguments, [])
         return node
@@ -77,6 +80,48 @@ def rewrite(text: str, columns: Collection[str]) -> ast.AST:
         ) from None
 
 
+class _Folder(ast.NodeTransformer):
+    def __init__(self, scope: dict[str, Any], names: Mapping[str, Any], bound: set[str]) -> None:
+        self.scope, self.names, self.bound = scope, {**names, **scope}, bound
+        self.values: dict[str, Any] = {}
+
+    def visit(self, node: ast.AST) -> Any:
+        whole = ast.Attribute, ast.Subscript, ast.Call, ast.BinOp, ast.Compare, ast.IfExp
+        if not isinstance(node, (*whole, ast.ListComp, ast.SetComp, ast.DictComp)):
+            return self.generic_visit(node)
+        free = set(free_names(node))
+        if sources(node) or free & self.bound or not free & self.scope.keys():
+            return self.generic_visit(node)
+        try:
+            value = eval(text := ast.unparse(node), self.names)
+        except Exception:  # reported when the term is evaluated, if that branch is taken
+            return self.generic_visit(node)
+        if isinstance(value, Iterator):  # it could be read only once
+            return self.generic_visit(node)
+        in_module = all(isinstance(self.scope.get(name), ModuleType) for name in free)
+        is_code = callable(value) and not hasattr(value, "__patsy_stateful_transform__")
+        if in_module and is_code and isinstance(node, ast.Attribute):  # such as np.log
+            return node
+        self.values[text] = value
+        return ast.Subscript(ast.Name(VALUE, ast.Load()), ast.Constant(text), ast.Load())
+
+
+def fold(tree: ast.AST, scope: dict[str, Any], names: Mapping[str, Any]) -> dict[str, Any]:
+    """Replace each part that reads no column by its value, and give the scope that is left.
+
+    ``age - everyone.age.mean()`` then needs one number, stored under its own code, and no table.
+    """
+    folder = _Folder(scope, names, _bound(tree))
+    folder.visit(tree)
+    return needed(tree, scope | folder.values)
+
+
+def needed(tree: ast.AST, scope: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of a scope that the code uses."""
+    folded = (_key(node, VALUE) for node in ast.walk(tree))
+    return {name: scope[name] for name in (*free_names(tree), *folded) if name in scope}
+
+
 def without_coding(code: str) -> ast.AST:
     """``C(x, contrast, levels)`` as ``C(x)``, for when the coding has been settled."""
     tree = ast.parse(code, mode="eval").body
@@ -86,13 +131,17 @@ def without_coding(code: str) -> ast.AST:
 
 
 def free_names(tree: ast.AST) -> list[str]:
-    known = _bound(tree) | {DATA, STATISTIC}
+    known = _bound(tree) | {DATA, STATISTIC, VALUE}
     return list({n.id: 0 for n in ast.walk(tree) if isinstance(n, ast.Name) and n.id not in known})
 
 
-def _column(node: Any) -> str | None:
-    is_lookup = isinstance(node, ast.Subscript) and _word(node.value) == DATA
+def _key(node: Any, table: str) -> Any:
+    is_lookup = isinstance(node, ast.Subscript) and getattr(node.value, "id", "") == table
     return node.slice.value if is_lookup else None
+
+
+def _column(node: Any) -> str | None:
+    return _key(node, DATA)
 
 
 def _columns(nodes: Iterable[ast.AST]) -> list[str]:
@@ -108,19 +157,30 @@ def passed_to(tree: ast.AST, words: Collection[str]) -> list[str]:
     return _columns(n for node in ast.walk(tree) if _word(node) in words for n in ast.walk(node))
 
 
+def tables(tree: ast.AST) -> set[str]:
+    """The values in which rows are looked up, as opposed to vectors that run alongside them."""
+    calls = (n for n in ast.walk(tree) if isinstance(n, ast.Call) and _word(n) in LOOKUPS)
+    return {
+        _key(argument, VALUE) or _word(argument)
+        for call in calls
+        if sources(call)
+        for argument in call.args
+    }
+
+
 def _operands(node: ast.AST) -> Iterator[ast.AST]:
     """The node's descendants, apart from any comparison within it."""
     for child in ast.iter_child_nodes(node):
         if not isinstance(child, ast.Compare):
             yield child
-            if _column(child) is None:
+            if _column(child) is None and _key(child, VALUE) is None:
                 yield from _operands(child)
 
 
 def _is_text(value: Any) -> bool:
-    if isinstance(value, Collection) and not isinstance(value, str | type):
-        return any(isinstance(v, str) for v in islice(value, 10))
-    return isinstance(value, str)
+    if isinstance(value, Collection) and not isinstance(value, str | bytes | type):
+        return getattr(value, "ndim", 1) > 0 and any(map(_is_text, islice(value, 10)))
+    return isinstance(value, str | bytes)
 
 
 def meeting_text(tree: ast.AST, scope: Mapping[str, Any]) -> list[str]:
@@ -130,7 +190,8 @@ def meeting_text(tree: ast.AST, scope: Mapping[str, Any]) -> list[str]:
         if isinstance(node, ast.Compare | ast.Call):
             operands = list(_operands(node))
             values = (
-                n.value if isinstance(n, ast.Constant) else scope.get(_word(n)) for n in operands
+                n.value if isinstance(n, ast.Constant) else scope.get(_key(n, VALUE) or _word(n))
+                for n in operands
             )
             if any(map(_is_text, values)):
                 found += _columns(operands)
