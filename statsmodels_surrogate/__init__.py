@@ -1,12 +1,12 @@
-"""Logistic regression with an error-prone outcome flag and a few reviewed charts."""
+"""Regression with an error-prone outcome flag and a few reviewed charts."""
 
-from . import datasets
-from ._planning.plan import ReviewPlan
+from . import datasets, exceptions
 from ._report.accuracy import SurrogateAccuracy
 from ._report.comparison import Comparison
+from ._report.plan import ReviewPlan
 from ._report.scoretest import DecorrelatedScoreTest
-from .model import SurrogateLogit
-from .results import SurrogateLogitResults
+from .model import SurrogateGLM, SurrogateLogit
+from .results import SurrogateGLMResults, SurrogateLogitResults
 
 __version__ = "0.1.0"
 __all__ = [
@@ -14,7 +14,10 @@ __all__ = [
     "DecorrelatedScoreTest",
     "ReviewPlan",
     "SurrogateAccuracy",
+    "SurrogateGLM",
+    "SurrogateGLMResults",
     "SurrogateLogit",
     "SurrogateLogitResults",
     "datasets",
+    "exceptions",
 ]

@@ -1,57 +1,52 @@
-"""The model class."""
+"""The generalised linear models."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
-import numpy as np
-import pandas as pd
-from statsmodels.base.model import LikelihoodModel
+from statsmodels.genmod import families
 
-from . import _saving
-from ._estimation import link
-from ._estimation.onestep import PseudoLikelihood, estimate
-from ._inputs import arrays, binary, new_rows, options
-from ._inputs.dataset import Dataset
+from ._analyses.likelihood import PseudoLikelihood
+from ._equations.families import POISSON, Family
+from ._equations.glm import GLM
+from ._inputs import amounts, arrays, model_options, new_rows, options
 from ._inputs.formula import expression, reader
-from ._inputs.labels import Labels
+from ._interface.planning import ModelPlanning
 from ._matrix.design_matrix import apply_rows
-from ._planning.plan import ReviewPlan
-from ._progress import progress
 from ._typing import Array
 from .exceptions import InputError
-from .results import SurrogateLogitResults
+from .results import SurrogateGLMResults, SurrogateLogitResults
 
 
-def _sides(**given: Any) -> dict[str, Any]:
-    return {name: values for name, values in given.items() if values is not None}
-
-
-def _missing(missing: str) -> str:
-    # statsmodels' "none" means no check, which here could only give NaN.
-    return options.choice("raise" if missing == "none" else missing, "missing", ["drop", "raise"])
-
-
-class SurrogateLogit(LikelihoodModel):
-    """Logistic regression for an outcome that is known only on reviewed charts.
+class SurrogateGLM(ModelPlanning):
+    """A generalised linear model for an outcome that is known only on reviewed charts.
 
     Every row has covariates and one or more error-prone surrogates of the outcome. The target is
-    the coefficient vector of ``P(outcome = 1 | x) = expit(x'b)``. Nothing is assumed about how
-    the surrogates err, and there may be more covariates than charts. Which charts were reviewed
-    may depend on the surrogates and covariates, but not on the unseen outcome.
+    what ``GLM`` with robust errors would estimate, had every chart been reviewed. Nothing is
+    assumed about how the surrogates err, and there may be more covariates than charts. Which
+    charts were reviewed may depend on the surrogates and covariates, but not on the unseen outcome.
 
     Parameters
     ----------
     endog : array_like
-        The outcome: 0/1, bool, yes/no or true/false. NaN, None, NA or a blank means not
-        reviewed, and that row is kept.
+        The outcome: binary (0/1, bool, yes/no or true/false), a count or an amount. NaN, None, NA
+        or a blank means not reviewed, and that row is kept.
     exog : ndarray, DataFrame, SciPy sparse matrix or Dask array
         The covariates. Add the constant yourself, as elsewhere in statsmodels. An array is not
         copied, so leave it unchanged while the model and its results are in use.
     surrogate : array_like
         One or more columns: binary, continuous or categorical. A missing value costs no row.
+    family : statsmodels family, optional
+        Chooses the effect. ``Binomial()`` gives odds ratios. ``Poisson()`` gives risk ratios for a
+        binary outcome, rate ratios for a count or with `exposure`, and ratios of means for an
+        amount. ``Gaussian()``, the default as in ``GLM``, gives differences in risks or means.
+    weights : array_like, optional
+        Propensity or survey weights, treated as known. They are not the chance of review.
+    offset : array_like, optional
+        Added to the linear predictor.
+    exposure : array_like, optional
+        Follow-up time, whose logarithm is added to the linear predictor. Poisson only.
     sampling : array_like, optional
         What the choice of charts depended on. Text, or one column of up to 20 integers, marks
         strata; other columns enter a logistic regression as they are. By default the
@@ -62,9 +57,9 @@ class SurrogateLogit(LikelihoodModel):
         Marks the charts that were requested. Those without a verdict count as non-response.
     groups : array_like, optional
         Cluster labels, such as patients or sites, if rows are not independent.
-    imputer : classifier, optional
-        Any object with ``fit`` and ``predict_proba``. Copies of it are cross-fitted to the
-        surrogates and covariates, to help predict the outcome.
+    imputer : classifier or regressor, optional
+        Any object with ``fit`` and ``predict_proba`` (``predict``, if the outcome is not binary).
+        Copies of it are cross-fitted to the surrogates and covariates, to help predict the outcome.
     missing : {"raise", "drop"}
         What to do with rows that lack a covariate.
 
@@ -75,12 +70,17 @@ class SurrogateLogit(LikelihoodModel):
 
     Examples
     --------
-    >>> from statsmodels_surrogate import SurrogateLogit, datasets
+    >>> import statsmodels.api as sm
+    >>> from statsmodels_surrogate import SurrogateGLM, datasets
     >>> cohort = datasets.load_nhanes(reviewed=400)
-    >>> model = SurrogateLogit.from_formula("obese ~ age + race", cohort, surrogate="says_obese")
-    >>> model.fit().nobs_reviewed
-    400
+    >>> poisson = sm.families.Poisson()
+    >>> model = SurrogateGLM.from_formula("obese ~ female", cohort, "says_obese", family=poisson)
+    >>> "risk_ratio" in model.fit().summary_frame()
+    True
     """
+
+    _results: type[SurrogateGLMResults] = SurrogateGLMResults
+    _default_family = "Gaussian"
 
     def __init__(
         self,
@@ -88,19 +88,32 @@ class SurrogateLogit(LikelihoodModel):
         exog: Any,
         surrogate: Any,
         *,
+        family: Any = None,
+        weights: Any = None,
+        offset: Any = None,
+        exposure: Any = None,
         sampling: Any = None,
         sampling_prob: Any = None,
         selected: Any = None,
         groups: Any = None,
         imputer: Any = None,
         missing: str = "raise",
+        **kwargs: Any,
     ) -> None:
-        sides = _sides(sampling_prob=sampling_prob, selected=selected, groups=groups)
-        imputer = options.classifier(imputer)
-        study = arrays.read(
-            endog, exog, surrogate, sampling, sides, _missing(missing), binary.verdicts
+        model_options.refuse_unknown(kwargs, type(self).__name__)
+        chosen = self._family(family, exposure)
+        sides = model_options.sides(
+            weights=weights,
+            offset=offset,
+            exposure=exposure,
+            sampling_prob=sampling_prob,
+            selected=selected,
+            groups=groups,
         )
-        self._attach(study.labels, replace(study, imputer=imputer))
+        outcome = partial(amounts.outcome, family=chosen)
+        missing = model_options.missing(missing)
+        data = arrays.read(endog, exog, surrogate, sampling, sides, missing, outcome)
+        self._start(data, GLM(chosen), imputer)
 
     @classmethod
     def from_formula(
@@ -109,6 +122,10 @@ class SurrogateLogit(LikelihoodModel):
         data: Any,
         surrogate: str,
         *,
+        family: Any = None,
+        weights: Any = None,
+        offset: Any = None,
+        exposure: Any = None,
         sampling: str | None = None,
         sampling_prob: Any = None,
         selected: Any = None,
@@ -117,6 +134,7 @@ class SurrogateLogit(LikelihoodModel):
         subset: Any = None,
         missing: str = "drop",
         eval_env: Any = 0,
+        **kwargs: Any,
     ) -> Self:
         """Build the model from a patsy formula.
 
@@ -125,20 +143,20 @@ class SurrogateLogit(LikelihoodModel):
         Parameters
         ----------
         formula : str
-            ``"outcome ~ covariates"``. A dot stands for every column but the outcome, the
-            surrogates, `sampling_prob`, `selected` and `groups`, as in ``"y ~ . - patient_id"``.
+            ``"outcome ~ covariates"``. A dot stands for every column that no other argument
+            uses, as in ``"y ~ . - patient_id"``.
         data : DataFrame
-            A pandas or Dask frame with every row of the cohort, reviewed or not.
+            A pandas, Polars, Arrow or Dask table with every row of the cohort, reviewed or not.
         surrogate : str
             The right side of a formula, such as ``"flag + np.log1p(n_codes)"``.
+        family, imputer : optional
+            As for the class.
+        weights, offset, exposure, sampling_prob, selected, groups : str or array_like, optional
+            Column names or values. Their meaning is as for the class.
         sampling : str, optional
             The right side of a formula for what the choice of charts depended on, such as
             ``"flag * site"``; ``"1"`` is a simple random sample. By default the surrogates are
             used, with any covariate that clearly predicts review.
-        sampling_prob, selected, groups : str or array_like, optional
-            Column names or values. See `SurrogateLogit`.
-        imputer : classifier, optional
-            See `SurrogateLogit`.
         subset : array_like, optional
             The rows to use, as a mask or as labels.
         missing : {"drop", "raise"}
@@ -148,64 +166,109 @@ class SurrogateLogit(LikelihoodModel):
 
         Returns
         -------
-        SurrogateLogit
+        model
         """
-        sides = _sides(sampling_prob=sampling_prob, selected=selected, groups=groups)
-        imputer, env = options.classifier(imputer), expression.capture(eval_env)
-        study = reader.read(
-            formula,
-            data,
-            surrogate,
-            sampling,
-            sides,
-            subset,
-            _missing(missing),
-            env,
-            binary.verdicts,
+        model_options.refuse_unknown(kwargs, "from_formula")
+        chosen = cls._family(family, exposure)
+        sides = model_options.sides(
+            weights=weights,
+            offset=offset,
+            exposure=exposure,
+            sampling_prob=sampling_prob,
+            selected=selected,
+            groups=groups,
         )
-        return cls._of(study.labels, replace(study, imputer=imputer))
-
-    @classmethod
-    def _of(cls, labels: Labels, study: Dataset | None) -> Self:
+        outcome = partial(amounts.outcome, family=chosen)
+        missing, env = model_options.missing(missing), expression.capture(eval_env)
+        rows = reader.read(formula, data, surrogate, sampling, sides, subset, missing, env, outcome)
         model = cls.__new__(cls)
-        model._attach(labels, study)
+        model._start(rows, GLM(chosen), imputer)
         return model
 
-    def _attach(self, labels: Labels, study: Dataset | None) -> None:
-        # statsmodels gets no design matrix: it would scan it twice, and refuse sparse or Dask.
-        super().__init__(np.zeros(1), None, missing="none", hasconst=False)
-        self._labels, self._rows, self.formula = labels, study, labels.formula
-        self.data.xnames, self.data.ynames = list(labels.design.names), labels.outcome
-        self.k_constant = self.data.k_constant = int(labels.constant is not None)
-        self.df_model, self.df_resid = len(labels.design.names) - self.k_constant, np.inf
-        self.endog = self.data.endog = self.data.orig_endog = study and study.sample.y
-        self.exog = self.data.exog = study and study.sample.cohort.matrix()
+    @classmethod
+    def _family(cls, given: Any, exposure: Any) -> Family:
+        family = model_options.family(cls._default_family if given is None else given)
+        if exposure is not None and family is not POISSON:
+            raise InputError(
+                "exposure is follow-up time, which gives rate ratios: use it with "
+                "SurrogateGLM(..., family=sm.families.Poisson()). A drug goes in the formula."
+            )
+        return family
 
     @property
-    def _study(self) -> Dataset:
-        if self._rows is None:
-            raise InputError(
-                "This needs the rows of data, which were removed by remove_data() or, being in "
-                "Dask, were not saved. Fit the model again."
-            )
-        return self._rows
+    def family(self) -> families.Family:
+        """The model's family, as statsmodels defines it."""
+        return getattr(families, self._equation.family.name)()
+
+    def fit(self, disp: bool = True, **kwargs: Any) -> Any:
+        """Estimate every coefficient, with its augmented decorrelated score test.
+
+        The result does not depend on a seed, on the order of the rows or on units.
+
+        Parameters
+        ----------
+        disp : bool
+            Whether to show a progress bar if the fit takes more than a few seconds.
+
+        Returns
+        -------
+        SurrogateGLMResults or SurrogateLogitResults
+
+        Raises
+        ------
+        ReviewError
+            With fewer than 20 reviews or 5 of either outcome, with reviews from fewer than 20
+            clusters, or if some group had no chance of review. `plan_review` still works then.
+        """
+        return self._results(self, self._estimate(disp, kwargs))
+
+    def predict(
+        self,
+        params: Any,
+        exog: Any = None,
+        which: str = "mean",
+        transform: bool = False,
+        *,
+        offset: Any = None,
+        exposure: Any = None,
+    ) -> Array:
+        """Return the mean outcome for any coefficients.
+
+        Parameters
+        ----------
+        params : array_like
+            The coefficients.
+        exog : array_like, optional
+            Rows of the design matrix; by default the model's own.
+        which : {"mean", "linear"}
+            Means, or the linear predictor.
+        transform : bool
+            Whether `exog` is data to pass through the model's formula.
+        offset, exposure : float or array_like, optional
+            As in statsmodels: the model's rows keep their own, and new rows have none by default.
+        """
+        coef, which = self._params(params), options.choice(which, "which", ["mean", "linear"])
+        if exog is None:
+            parts = self._study.exog.parts
+        else:
+            rows = new_rows.labelled(exog, self._labels)[0]
+            parts = new_rows.design_rows(rows, self._labels, transform)
+        eta = apply_rows(parts, lambda x: x @ coef, width=1)
+        self._family(self._equation.family.name, exposure)
+        shift = amounts.given_offset(offset, exposure, len(eta))
+        if shift is None and exog is None:
+            shift = self._study.offset
+        eta = eta if shift is None else eta + shift
+        return self._equation.family.mean(eta) if which == "mean" else eta
 
     @cached_property
     def _likelihood(self) -> PseudoLikelihood:
-        return PseudoLikelihood(self._study.working)
-
-    def _params(self, params: Any) -> Array:
-        if isinstance(params, pd.Series) and set(params.index) == set(self.exog_names):
-            params = params[self.exog_names]
-        values = np.asarray(params, float)
-        if values.shape != (len(self.exog_names),):
-            raise InputError(f"params must have {len(self.exog_names)} values, not {values.shape}.")
-        return values
+        return PseudoLikelihood(self._fit)
 
     def loglike(self, params: Any) -> float:
         """Return the pseudo-log-likelihood.
 
-        It is the logistic log-likelihood of the pseudo-outcome ``m + R (y - m) / pi``, where R
+        It is the family's log-likelihood of the pseudo-outcome ``m + R (y - m) / pi``, where R
         marks review, pi is its probability and m is the imputed outcome. It cannot be used for
         likelihood-ratio tests or information criteria.
 
@@ -227,91 +290,28 @@ class SurrogateLogit(LikelihoodModel):
         """Return the Hessian of `loglike`. Its inverse is not the estimates' covariance."""
         return self._likelihood.hessian(self._params(params))
 
-    def predict(
-        self, params: Any, exog: Any = None, which: str = "mean", transform: bool = False
-    ) -> Array:
-        """Return P(outcome = 1 | x) for any coefficients.
 
-        Parameters
-        ----------
-        params : array_like
-            The coefficients.
-        exog : array_like, optional
-            Rows of the design matrix; by default the model's own.
-        which : {"mean", "linear"}
-            Probabilities or log odds.
-        transform : bool
-            Whether `exog` is data to pass through the model's formula.
-        """
-        coef, which = self._params(params), options.choice(which, "which", ["mean", "linear"])
-        if exog is None:
-            parts = self._study.sample.cohort.parts
-        else:
-            rows = new_rows.labelled(exog, self._labels)[0]
-            parts = new_rows.design_rows(rows, self._labels, transform)
-        eta = apply_rows(parts, lambda x: x @ coef, width=1)
-        return link.expit(eta) if which == "mean" else eta
+class SurrogateLogit(SurrogateGLM):
+    """Logistic regression for an outcome that is known only on reviewed charts.
 
-    def fit(self, disp: bool = True) -> SurrogateLogitResults:
-        """Estimate every coefficient, with its augmented decorrelated score test.
+    The target is the coefficient vector of ``P(outcome = 1 | x) = expit(x'b)``. This is
+    `SurrogateGLM` with the Binomial family, and it takes the same arguments.
 
-        The result does not depend on a seed, on the order of the rows or on units.
+    Examples
+    --------
+    >>> from statsmodels_surrogate import SurrogateLogit, datasets
+    >>> cohort = datasets.load_nhanes(reviewed=400)
+    >>> model = SurrogateLogit.from_formula("obese ~ age + race", cohort, surrogate="says_obese")
+    >>> model.fit().nobs_reviewed
+    400
+    """
 
-        Parameters
-        ----------
-        disp : bool
-            Whether to show a progress bar if the fit takes more than a few seconds.
+    _results = SurrogateLogitResults
+    _default_family = "Binomial"
 
-        Returns
-        -------
-        SurrogateLogitResults
-
-        Raises
-        ------
-        ValueError
-            With fewer than 20 reviews or 5 of either outcome, with reviews from fewer than 20
-            clusters, or if some group had no chance of review. `plan_review` still works then.
-        """
-        study = self._study
-        with progress(disp) as stage:
-            stage("Imputing", 0.6)
-            working = study.working
-            stage("Estimating", 1.0)
-            return SurrogateLogitResults(
-                self, estimate(working), (working.sample.cohort.n, len(working.sample.rows))
-            )
-
-    def plan_review(
-        self, n: int, terms: Any = None, *, sensitivity: float, specificity: float, seed: Any = None
-    ) -> ReviewPlan:
-        """Pick charts to review without a fit, from an assumed accuracy of the flag.
-
-        Use it for a first wave, or to complete a review that `fit` refuses. A wrong guess costs
-        precision, never validity.
-
-        Parameters
-        ----------
-        n : int
-            The number of new charts.
-        terms : str or list of str, optional
-            The coefficients to make precise; by default all but the intercept.
-        sensitivity, specificity : float
-            The assumed accuracy of the first 0/1 surrogate.
-        seed : int or numpy.random.Generator, optional
-            Makes the draw repeatable.
-
-        Returns
-        -------
-        ReviewPlan
-        """
-        return ReviewPlan(self._study, options.accuracy(sensitivity, specificity), n, terms, seed)
-
-    def __getstate__(self) -> _saving.State:
-        rows = self._rows and _saving.dump_study(self._rows)
-        labels = _saving.dump_labels(self._labels, with_rows=rows is not None)
-        return {"format": _saving.FORMAT, "labels": labels, "rows": rows}
-
-    def __setstate__(self, state: _saving.State) -> None:
-        state = _saving.checked(state)
-        labels = _saving.load_labels(state["labels"])
-        self._attach(labels, state["rows"] and _saving.load_study(state["rows"], labels))
+    @classmethod
+    def _family(cls, given: Any, exposure: Any) -> Family:
+        family = super()._family(given, exposure)
+        if family.name != cls._default_family:
+            raise InputError(f"SurrogateLogit is logistic. For {family.name}, use SurrogateGLM.")
+        return family

@@ -46,7 +46,7 @@ def score_test(y, x, prob, j, make_h, penalty=None, groups=None):
     beta[j] = 0
     mu = expit(z @ beta)
     root, others = np.sqrt(mu * (1 - mu)), np.delete(z, j, axis=1)
-    r = z[:, j] - others @ np.linalg.lstsq(others * root[:, None], z[:, j] * root)[0]
+    r = z[:, j] - others @ np.linalg.lstsq(others * root[:, None], z[:, j] * root, rcond=None)[0]
     phi = np.where(seen, (y - mu) * r, 0)
     h = np.column_stack(make_h(z, r, mu))
     h = h - h.mean(axis=0)

@@ -17,7 +17,7 @@ def test_every_spelling_of_outcome_and_flag_gives_the_same_model(cohort, build, 
     cohort["flag"] = cohort["flag"].mask(cohort.index % 11 == 0)
     model = build(cohort.assign(**{c: BINARY_FORMS[form](cohort[c]) for c in ("y", "flag")}))
     np.testing.assert_array_equal(model.endog, cohort["y"])
-    np.testing.assert_array_equal(model._study.surrogates, [cohort["flag"]])
+    np.testing.assert_array_equal(model._study.surrogates.given, [cohort["flag"]])
 
 
 @both_ways
@@ -107,7 +107,7 @@ def test_a_surrogate_may_match_every_chart(cohort, build):
 def test_a_score_in_any_dtype(cohort, build, dtype):
     cohort["score"] = (cohort["flag"] + cohort["x3"] / 4).mask(cohort.index % 9 == 0)
     model = build(cohort.astype({"score": dtype}), surrogate="score")
-    np.testing.assert_allclose(model._study.surrogates, [cohort["score"]])
+    np.testing.assert_allclose(model._study.surrogates.given, [cohort["score"]])
 
 
 @both_ways
@@ -122,14 +122,14 @@ def test_a_categorical_surrogate_is_its_dummies(cohort, build, dtype):
 def test_a_small_count_is_a_score(cohort):
     cohort["codes"] = cohort["flag"] + cohort["exposed"]
     np.testing.assert_array_equal(
-        by_formula(cohort, surrogate="codes")._study.surrogates, [cohort["codes"]]
+        by_formula(cohort, surrogate="codes")._study.surrogates.given, [cohort["codes"]]
     )
 
 
 def test_a_text_flag_can_also_be_compared_as_text(cohort):
     cohort["said"] = cohort["flag"].map({0: "no", 1: "yes"})
     model = by_formula(cohort, surrogate='said + I((said == "yes") * x3)')
-    np.testing.assert_allclose(model._study.surrogates[1], cohort["flag"] * cohort["x3"])
+    np.testing.assert_allclose(model._study.surrogates.given[1], cohort["flag"] * cohort["x3"])
 
 
 @both_ways

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import norm
 
 from statsmodels_surrogate import SurrogateLogit, datasets
-from statsmodels_surrogate._planning.allocation import draw
+from statsmodels_surrogate._analyses.allocation import draw
 
 from . import cohorts
 
@@ -29,7 +29,7 @@ def test_a_plan_has_exactly_n_new_rows(pilot, n, seed, terms):
     _, first, fit = pilot
     plan = fit.plan_review(n, terms, seed=seed)
     assert len(plan.selected.difference(first)) == len(plan.selected) == n
-    assert np.all((plan.prob >= fit.model._study.review.prob - 1e-12) & (plan.prob <= 1))
+    assert np.all((plan.prob >= fit.model._review.prob - 1e-12) & (plan.prob <= 1))
     assert plan.selected.equals(fit.plan_review(n, terms, seed=seed).selected)
 
 

@@ -28,31 +28,31 @@ def shares(rows, cells):
 
 def test_review_by_flag_needs_no_declaration(truth, rng):
     rows = rng.random(8000) < np.where(truth.flag, 0.15, 0.02)
-    assert_allclose(truth.model(rows)._study.review.prob, shares(rows, truth.flag), rtol=1e-4)
+    assert_allclose(truth.model(rows)._review.prob, shares(rows, truth.flag), rtol=1e-4)
 
 
 def test_declared_strata_get_their_sampling_fractions(truth, rng):
     cells = (2 * truth.flag + truth.x[:, 1]).astype(int)
     rows = rng.random(8000) < np.array([0.02, 0.1, 0.3, 1.0])[cells]
-    assert_allclose(truth.model(rows, sampling=cells)._study.review.prob, shares(rows, cells), 1e-4)
+    assert_allclose(truth.model(rows, sampling=cells)._review.prob, shares(rows, cells), 1e-4)
 
 
 def test_review_by_cell_is_found_and_named(truth, rng):
     cells = (2 * truth.flag + truth.x[:, 1]).astype(int)
     rows = rng.random(8000) < np.array([0.02, 0.2, 0.2, 0.2])[cells]
     model = truth.model(rows)
-    assert_allclose(model._study.review.prob, shares(rows, cells), rtol=1e-4)
+    assert_allclose(model._review.prob, shares(rows, cells), rtol=1e-4)
     assert "surrogate:x1" in str(model.fit().summary())
 
 
 def test_a_cut_of_a_count_is_found(truth, rng):
     count = rng.poisson(0.7 + 4 * truth.y)
     rows = rng.random(8000) < np.where(count >= 2, 0.2, 0.02)
-    assert "surrogate > 1" in truth.model(rows, count)._study.review.picking.added
+    assert "surrogate > 1" in truth.model(rows, count)._review.picking.added
 
 
 def test_random_review_adds_nothing(truth, rng):
-    added = [truth.model(truth.random(rng, 300))._study.review.picking.added for _ in range(30)]
+    added = [truth.model(truth.random(rng, 300))._review.picking.added for _ in range(30)]
     assert sum(map(bool, added)) <= 2
 
 
@@ -74,7 +74,7 @@ def test_non_response_is_counted_and_weighted_for(truth, rng):
     asked = rng.random(8000) < 0.15
     answered = asked & (rng.random(8000) < expit(2 - 3 * truth.x[:, 1]))
     model = truth.model(answered, selected=asked)
-    weights = answered / model._study.review.prob
+    weights = answered / model._review.prob
     assert weights @ truth.x[:, 1] == pytest.approx(truth.x[:, 1].sum(), rel=0.15)
     facts = dict(model.fit().summary().tables[0].data)
     assert facts["Requested, no verdict:"] == str((asked & ~answered).sum())

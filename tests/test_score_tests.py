@@ -34,7 +34,7 @@ def residual(z, s):
 )
 def test_each_h_matches_the_literal_steps(choice, equal):
     truth, prob, fit = fitted(1, equal)
-    s, m = truth.flag, fit.model._study.working.imputation.mean
+    s, m = truth.flag, fit.model._fit.nuisance.imputation.mean
     own = np.column_stack([s * truth.x[:, 6], s])
     options = {
         "corrected": {"augmentation": choice, **ACCURACY},
@@ -69,9 +69,7 @@ def test_any_penalty_and_clusters_match_the_literal_steps(seed, penalty, j, clus
         return [residual(z, truth.flag) * r]
 
     expected = literal.score_test(fit.model.endog, truth.x, prob, j, h, penalty, groups)
-    assert ours * small_sample_factor(fit.model._study.sample) ** 0.5 == pytest.approx(
-        expected, abs=3e-3
-    )
+    assert ours * small_sample_factor(fit.model._study) ** 0.5 == pytest.approx(expected, abs=3e-3)
 
 
 def test_the_intercept_is_tested_on_the_users_scale():

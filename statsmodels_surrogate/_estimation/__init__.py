@@ -1,1 +1,1 @@
-"""The statistics: arrays in, frozen dataclasses out. No pandas, patsy or statsmodels here."""
+"""Augmented inverse-probability weighting, from the review model to the one step: see `fit`."""

@@ -1,24 +1,28 @@
-"""The predictors that an imputation always keeps: surrogates, and an index for each."""
+"""The predictors that an imputation always keeps: the surrogates, and an index for each."""
 
 from __future__ import annotations
 
 import numpy as np
 from scipy.special import ndtri
 
+from .._equations.families import BINOMIAL, POISSON, Family
+from .._equations.regression import surrogate_index
+from .._numerics.newton import newton
+from .._study.study import Study
 from .._typing import Array
-from . import link
-from .penalized import entry_statistics, newton
-from .regression import regress
-from .sample import Sample
+from .entry import entry_statistics
 
 ALWAYS_IN = 3  # with more surrogate columns than this, each has to earn its place
-MOST_CHOSEN = 6
+MOST_CHOSEN = 6  # a few hundred charts support no more, as each brings its index
+ENTRY_LEVEL = 0.1  # the chance that some useless surrogate is chosen
 INDEX_TOL = 3e-3  # any index is valid, so a rough one will do
+# Priors with SDs of 10 and 3.7 logits: too light to bias, enough to keep m off 0 and 1.
+CONSTANT_RIDGE, ANCHOR_RIDGE = 0.01, 0.075
 
 
-def ridge(anchors: int) -> Array:
-    """A light penalty, for a constant and these anchors, that keeps predictions off 0 and 1."""
-    return np.r_[0.01, np.full(anchors, 0.075)]
+def light_ridge(anchors: int) -> Array:
+    """The penalties of a constant followed by this many anchors."""
+    return np.array([CONSTANT_RIDGE, *[ANCHOR_RIDGE] * anchors])
 
 
 class Anchors:
@@ -27,32 +31,41 @@ class Anchors:
     The N rows pin down the direction of the coefficients, which the n verdicts cannot.
     """
 
-    def __init__(self, sample: Sample) -> None:
-        self._sample, scores = sample, sample.surrogates.scores
-        self._binary = list(sample.surrogates.binary)
-        #: Each candidate as a combination of the surrogate columns.
-        self.loadings = np.eye(len(scores))
-        if len(scores) > ALWAYS_IN:
+    def __init__(self, study: Study, family: Family) -> None:
+        self._exog, self._family = study.exog, family
+        self._binary = list(study.surrogates.binary)
+        #: The surrogate columns (q x N), on the scale of the imputation's linear predictor.
+        self.columns = study.surrogates.scores
+        #: Further predictors (k x N), which have no index.
+        self.extras = [] if study.offset is None else [_standardised(study.offset)]
+        if family is not BINOMIAL:
+            self.columns = self.columns.copy()
+            for i, (codes, distinct) in study.surrogates.ranks.items():
+                if len(self.columns) <= ALWAYS_IN:
+                    self.extras.append(study.surrogates.scores[i])
+                self.columns[i] = _standardised(_own_scale(distinct, family)[codes])
+        #: Each candidate as a combination of the columns.
+        self.loadings = np.eye(len(self.columns))
+        if len(self.columns) > ALWAYS_IN:
             # Proxies too weak to be chosen one by one share the outcome as their first component.
-            covariance = np.cov(scores)
+            covariance = np.cov(self.columns)
             sd = np.sqrt(np.diag(covariance))
             sizes, components = np.linalg.eigh(covariance / np.outer(sd, sd))
             self.loadings = np.vstack([self.loadings, components[:, -1] / sd / np.sqrt(sizes[-1])])
             self._binary.append(False)
-        self.on_charts = self.loadings @ scores[:, sample.rows]
-        self._indexes: dict[int, Array] = {}
-        #: For each covariate, its largest |z| in the index regressions so far.
-        self.association = np.zeros(sample.cohort.p)
+        self.on_charts = self.loadings @ self.columns[:, study.rows]
+        #: The coefficients of each index that has been needed.
+        self.indexes: dict[int, Array] = {}
+        self.association = np.zeros(study.exog.p)
 
     def index(self, i: int) -> Array:
-        if i not in self._indexes:
-            cohort, scores = self._sample.cohort, self._sample.surrogates.scores
-            values = scores[i] if i < len(scores) else self.loadings[i] @ scores
-            self._indexes[i] = coef = regress(cohort, values, self._binary[i], INDEX_TOL)
+        if i not in self.indexes:
+            values = self.columns[i] if i < len(self.columns) else self.loadings[i] @ self.columns
+            self.indexes[i] = surrogate_index(self._exog, values, self._binary[i], INDEX_TOL)
             spread = values.std() ** (-1 if self._binary[i] else 1)
-            z = np.abs(coef) / (spread * np.sqrt(np.diag(cohort.inverse_gram)))
+            z = np.abs(self.indexes[i]) / (spread * np.sqrt(np.diag(self._exog.inverse_gram)))
             self.association = np.maximum(self.association, z)
-        return self._indexes[i]
+        return self.indexes[i]
 
     def choose(self, y: Array, weights: Array) -> list[int]:
         """Forward selection on the charts that have weight."""
@@ -62,12 +75,24 @@ class Anchors:
         chosen: list[int] = []
         while len(chosen) < MOST_CHOSEN:
             terms = np.vstack([np.ones(len(y)), candidates[chosen]])
-            _, mean = newton(terms, y, ridge(len(chosen)), weights=weights)
-            z = entry_statistics(
-                candidates, terms, weights * (y - mean), weights * link.variance(mean)
-            )
+            mean = newton(self._family, terms, y, light_ridge(len(chosen)), weights=weights).mean
+            curvature = weights * self._family.variance(mean)
+            z = entry_statistics(candidates, terms, weights * (y - mean), curvature)
             z[chosen] = 0
-            if chosen and z.max() < -ndtri(0.1 / len(candidates)):
+            if chosen and z.max() < -ndtri(ENTRY_LEVEL / len(candidates)):
                 break
             chosen.append(int(np.argmax(z.round(8))))
         return chosen
+
+
+def _standardised(values: Array) -> Array:
+    return (values - values.mean()) / (values.std() or 1)
+
+
+def _own_scale(distinct: Array, family: Family) -> Array:
+    """A reported amount is roughly proportional to the true one, which its ranks would hide."""
+    if family is not POISSON or distinct[0] < 0:
+        return distinct
+    # Zeros are shifted by half of a small value, as 0.5 is added to a count.
+    shift = 0 if distinct[0] > 0 else np.quantile(distinct[1:], 0.05, method="lower") / 2
+    return np.log(distinct + shift)

@@ -1,15 +1,20 @@
-"""Variances when rows share a patient or a site."""
+"""How much less is known when rows share a patient or a site, or have unequal weights."""
 
 from __future__ import annotations
 
 import numpy as np
-from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
+from .._study.study import Study
 from .._typing import Array
-from .sample import Sample
 
-POOLED_CLUSTERS = 8192
+POOLED_CLUSTERS = 8192  # enough that pooling adds about 1% of noise to the cohort's variance
+FEWEST_CLUSTERS = 3.0  # below this a t quantile is absurd
+
+
+def effective_size(weights: Array) -> float:
+    """Kish's number of equally weighted rows that would be as informative."""
+    return float(weights.sum() ** 2 / (weights @ weights))
 
 
 def sum_of_squares(values: Array, groups: Array | None) -> float:
@@ -19,28 +24,28 @@ def sum_of_squares(values: Array, groups: Array | None) -> float:
 
 
 def design_effect(residual: Array, groups: Array | None) -> float:
+    """The variance of a sum with clusters over its variance without, and at least 1."""
     if groups is None or not residual.any():
         return 1.0
     return max(1.0, sum_of_squares(residual, groups) / sum_of_squares(residual, None))
 
 
-def small_sample_factor(sample: Sample) -> float:
+def small_sample_factor(study: Study) -> float:
     """Inflate a clustered variance so that z intervals are as wide as t intervals at 95%."""
-    if sample.groups is None:
+    if study.groups is None:
         return 1.0
-    sizes = np.bincount(sample.groups[sample.rows])
-    effective = max(sizes.sum() ** 2 / (sizes @ sizes), 3.0)
-    return float(effective / (effective - 1) * (stdtrit(effective - 1, 0.975) / ndtri(0.975)) ** 2)
+    clusters = max(effective_size(np.bincount(study.groups[study.rows])), FEWEST_CLUSTERS)
+    t_over_z = stdtrit(clusters - 1, 0.975) / ndtri(0.975)
+    return float(clusters / (clusters - 1) * t_over_z**2)
 
 
-def score_totals(sample: Sample, residual: Array) -> Array:
-    """Each cluster's sum of residual * z.
+def pooled_codes(study: Study) -> Array:
+    """Cluster codes under which the many clusters without a review are pooled into larger ones.
 
-    Clusters without a review are pooled into larger ones when there are many. Unions of independent
-    clusters are independent, so the variance stays valid and the result stays small.
+    Unions of independent clusters are independent, so the variance stays valid, and the matrix of
+    cluster totals stays small.
     """
-    assert sample.groups is not None
-    reviewed = np.bincount(sample.groups, sample.reviewed) > 0
+    assert study.groups is not None
+    reviewed = np.bincount(study.groups, study.reviewed) > 0
     pooled = reviewed.sum() + (np.cumsum(~reviewed) - 1) % POOLED_CLUSTERS
-    codes = np.where(reviewed, np.cumsum(reviewed) - 1, pooled)[sample.groups]
-    return sample.cohort.column_sums(sparse.csc_array((residual, codes, np.arange(len(codes) + 1))))
+    return np.where(reviewed, np.cumsum(reviewed) - 1, pooled)[study.groups]

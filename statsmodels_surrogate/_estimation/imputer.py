@@ -1,4 +1,4 @@
-"""Cross-fitting a user's classifier, whose logit becomes one more anchor."""
+"""Cross-fitting a user's classifier or regressor, whose prediction becomes one more anchor."""
 
 from __future__ import annotations
 
@@ -8,44 +8,56 @@ from typing import Any
 
 import numpy as np
 
+from .._equations.families import BINOMIAL, POISSON, Family
 from .._matrix import blocks
+from .._study.study import Study
 from .._typing import Array, Block
 from ..exceptions import InputError
-from . import link
-from .sample import Sample
+from .folds import FOLDS, Folds
+
+SUREST = 0.005  # trees predict 0 and 1, whose logits are infinite
 
 
-def cross_fit(imputer: Any, sample: Sample, folds: Array, order: Array) -> tuple[Array, Array]:
-    """Each fold's logits, on the charts and on the cohort, from models blind to that fold.
+def cross_fit(
+    imputer: Any, study: Study, folds: Folds, family: Family, y: Array
+) -> tuple[Array, Array]:
+    """Each fold's linear predictor, on the charts and on the cohort, from models blind to it.
 
-    The charts in other folds get held-out logits too. In-sample ones would make an overfitting
-    classifier look perfect, and it would be trusted in full.
+    The charts in other folds get held-out predictions too. In-sample ones would make an
+    overfitting imputer look perfect, and it would be trusted in full.
     """
-    center, scale = sample.cohort.scaling.center, sample.cohort.scaling.scale
-    scores, y, k = sample.surrogates.scores, sample.y[sample.rows], folds.max() + 1
-    (charts,) = sample.charts.parts.pieces
-    features = blocks.features(charts, scores[:, sample.rows], center, scale)
+    center, scale = study.exog.scaling.center, study.exog.scaling.scale
+    scores, fold = study.surrogates.scores, folds.of_chart
+    (charts,) = study.charts.parts.pieces
+    features = blocks.features(charts, scores[:, study.rows], center, scale)
 
     def fit(*left_out: int) -> Any:
-        model, rows = deepcopy(imputer), order[~np.isin(folds[order], left_out)]
-        model.fit(features[rows], y[rows].astype(int))
+        rows = folds.order[~np.isin(fold[folds.order], left_out)]
+        model = deepcopy(imputer)
+        model.fit(features[rows], y[rows].astype(int) if family is BINOMIAL else y[rows])
         return model
 
-    on_charts = np.zeros((k, len(y)))
-    for a, b in combinations(range(k), 2):
-        logits = _logits(fit(a, b), features)
-        on_charts[a, folds == b], on_charts[b, folds == a] = logits[folds == b], logits[folds == a]
-    models = [fit(a) for a in range(k)]
+    on_charts = np.zeros((FOLDS, len(y)))
+    for a, b in combinations(range(FOLDS), 2):
+        eta = _linear_predictor(fit(a, b), features, family)
+        on_charts[a, fold == b] = eta[fold == b]
+        on_charts[b, fold == a] = eta[fold == a]
+    models = [fit(a) for a in range(FOLDS)]
 
     def predict(x: Block, s: Array) -> Array:
         rows = blocks.features(x, s, center, scale)
-        return np.array([_logits(model, rows) for model in models])
+        return np.array([_linear_predictor(model, rows, family) for model in models])
 
-    return on_charts, sample.cohort.apply(predict, scores, width=k)
+    return on_charts, study.exog.apply(predict, scores, width=FOLDS)
 
 
-def _logits(model: Any, features: Block) -> Array:
-    prob = np.asarray(model.predict_proba(features), float)[:, -1]
-    if not np.all((prob >= 0) & (prob <= 1)):
-        raise InputError("imputer.predict_proba gave values that are not probabilities.")
-    return link.logit(np.clip(prob, 0.005, 0.995))
+def _linear_predictor(model: Any, features: Block, family: Family) -> Array:
+    if family is BINOMIAL:
+        prob = np.asarray(model.predict_proba(features), float)[:, -1]
+        if not np.all((prob >= 0) & (prob <= 1)):
+            raise InputError("imputer.predict_proba gave values that are not probabilities.")
+        return family.link(np.clip(prob, SUREST, 1 - SUREST))
+    mean = np.asarray(model.predict(features), float).ravel()
+    if not np.isfinite(mean).all():
+        raise InputError("imputer.predict gave missing or infinite values.")
+    return family.link(np.maximum(mean, SUREST) if family is POISSON else mean)

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import ndtri
 
+from .._equations.families import BINOMIAL, logit
+from .._numerics.newton import newton
+from .._study.study import Study
+from .._study.surrogates import IS_MISSING
 from .._typing import Array
-from . import link
-from .penalized import entry_statistics, newton
-from .sample import IS_MISSING, Sample
+from .entry import entry_statistics
 
 MAX_ADDED = 20
 ALWAYS_IN = 4  # with more surrogate columns than this, all but the first must earn their place
@@ -46,12 +48,12 @@ class _Regression:
         self.picked = picked
         self.terms: list[_Term] = []
         self.x = np.ones((1, len(picked)))
-        self.coef = link.logit(picked.mean(keepdims=True))
+        self.coef = logit(picked.mean(keepdims=True))
         self._set(np.full(len(picked), picked.mean()))
         self.gap: str | None = None
 
     def _set(self, prob: Array) -> None:
-        self.prob, self.residual, self.curvature = prob, self.picked - prob, link.variance(prob)
+        self.prob, self.residual, self.curvature = prob, self.picked - prob, BINOMIAL.variance(prob)
 
     def add(self, terms: list[_Term], declared: bool = False) -> bool:
         """Add the terms, unless they only split off a small group that chance left empty."""
@@ -70,7 +72,8 @@ class _Regression:
 
     def _fit(self, x: Array, terms: list[_Term], start: Array) -> tuple[Array, Array]:
         if len(terms) > 16 or not all(t.binary for t in terms):
-            return newton(x, 1.0 * self.picked, 0, start=start)
+            solution = newton(BINOMIAL, x, 1.0 * self.picked, 0, start=start)
+            return solution.coef, solution.mean
         # A few indicators make a few cells, whose totals are all that the fit needs.
         bits = np.arange(len(terms))
         cell = (2.0**bits @ x[1:]).astype(np.intp)
@@ -78,10 +81,11 @@ class _Regression:
         cells = np.vstack([np.ones(len(sizes)), np.arange(len(sizes)) >> bits[:, None] & 1])
         seen, prob = sizes > 0, np.zeros(len(sizes))
         shares = hits[seen] / sizes[seen]
-        coef, prob[seen] = newton(cells[:, seen], shares, 0, weights=sizes[seen], start=start)
-        return coef, prob[cell]
+        solution = newton(BINOMIAL, cells[:, seen], shares, 0, weights=sizes[seen], start=start)
+        prob[seen] = solution.mean
+        return solution.coef, prob[cell]
 
-    def finish(self, sample: Sample, base: int) -> Selection:
+    def finish(self, study: Study, base: int) -> Selection:
         for term in self.terms:
             # A smooth curve would paper over a hard limit, such as "only patients over 65".
             if not term.binary and self.gap is None:
@@ -89,16 +93,16 @@ class _Regression:
                 for side, beyond in ("below", np.less), ("above", np.greater):
                     edge = seen.min() if side == "below" else seen.max()
                     if self.prob[beyond(term.values, edge)].sum() >= 1.5 * UNLIKELY:
-                        self.gap = f"{term.name} is {side} {_edge(sample, term, edge)}"
+                        self.gap = f"{term.name} is {side} {_edge(study, term, edge)}"
         prob = np.where(self.prob > 1 - NEVER, 1.0, np.maximum(self.prob, NEVER))
         names = [t.name for t in self.terms]
         return Selection(prob, names[:base], names[base:], self.gap)
 
 
-def _edge(sample: Sample, term: _Term, value: float) -> str:
+def _edge(study: Study, term: _Term, value: float) -> str:
     if term.covariate is None:
         return "its range on the reviewed rows"
-    scaling = sample.cohort.scaling
+    scaling = study.exog.scaling
     return f"{value * scaling.scale[term.covariate] + scaling.center[term.covariate]:.6g}"
 
 
@@ -123,7 +127,7 @@ def phrase(name: str, value: bool) -> str:
     return f"{name} is {'true' if value else 'false'}"
 
 
-def declared(sample: Sample, picked: Array, names: list[str], columns: Array) -> Selection:
+def declared(study: Study, picked: Array, names: list[str], columns: Array) -> Selection:
     """Regress on the user's terms, adding nothing."""
     if picked.all() or not picked.any():
         return Selection(1.0 * picked, names)
@@ -137,44 +141,44 @@ def declared(sample: Sample, picked: Array, names: list[str], columns: Array) ->
     for binary in True, False:
         if batch := [t for t in terms if t.binary == binary]:
             regression.add(batch, declared=True)
-    return regression.finish(sample, len(terms))
+    return regression.finish(study, len(terms))
 
 
-def discovered(sample: Sample, picked: Array) -> Selection:
+def discovered(study: Study, picked: Array) -> Selection:
     """Regress on the surrogates, then add whatever else clearly predicts being picked."""
     if picked.all() or not picked.any():
         return Selection(1.0 * picked)
-    regression, s = _Regression(picked), sample.surrogates
+    regression, s = _Regression(picked), study.surrogates
     waiting = [_Term(s.names[i], s.scores[i], b, flag=b) for i, b in enumerate(s.binary)]
     always = len(waiting) if len(waiting) <= ALWAYS_IN else 1
     for term in waiting[:always]:
         regression.add([term])
     waiting = waiting[always:]
     base, tried = len(regression.terms), set[str]()
-    threshold = -ndtri(0.005 / max(sample.cohort.p, len(waiting)))
+    threshold = -ndtri(0.005 / max(study.exog.p, len(waiting)))
     while len(tried) < MAX_ADDED and regression.gap is None:
         residual, curvature = regression.residual, regression.curvature
         best, most = None, threshold
-        for terms in waiting, _cuts(sample, regression), _shortlist(sample, regression, tried):
+        for terms in waiting, _cuts(study, regression), _shortlist(study, regression, tried):
             for term in (t for t in terms if t.name not in tried):
-                arguments = term.values[None], regression.x, residual, curvature, sample.groups
+                arguments = term.values[None], regression.x, residual, curvature, study.groups
                 if (statistic := entry_statistics(*arguments)[0]) > most:
                     best, most = term, statistic
         if best is None:
             break
         tried.add(best.name)
         regression.add([best])
-    return regression.finish(sample, base)
+    return regression.finish(study, base)
 
 
-def _cuts(sample: Sample, regression: _Regression) -> Iterator[_Term]:
+def _cuts(study: Study, regression: _Regression) -> Iterator[_Term]:
     """The most promising indicator of "S > c" for each non-binary surrogate."""
-    if not sample.surrogates.ranks:
+    if not study.surrogates.ranks:
         return
     residual, curvature = regression.residual, regression.curvature
     weighted = regression.x * curvature
     inverse = np.linalg.pinv(weighted @ regression.x.T, hermitian=True)
-    for i, (codes, distinct) in sample.surrogates.ranks.items():
+    for i, (codes, distinct) in study.surrogates.ranks.items():
         totals = np.array([np.bincount(codes, w) for w in (residual, residual**2, *weighted)])
         if totals.shape[1] < 2:
             continue
@@ -185,26 +189,26 @@ def _cuts(sample: Sample, regression: _Regression) -> Iterator[_Term]:
         projected = side[2] - np.einsum("ac,ac->c", side[2:], inverse @ side[2:])
         variance = projected * np.maximum(1, side[1] / np.maximum(side[2], 1e-300))
         cut = np.argmax(np.where(projected > 1e-6, side[0] ** 2 / np.maximum(variance, 1e-6), 0))
-        name = f"{sample.surrogates.names[i]} > {distinct[cut]:.6g}"
+        name = f"{study.surrogates.names[i]} > {distinct[cut]:.6g}"
         yield _Term(name, 1.0 * (codes > cut), True, flag=True)
 
 
-def _shortlist(sample: Sample, regression: _Regression, tried: set[str]) -> Iterator[_Term]:
+def _shortlist(study: Study, regression: _Regression, tried: set[str]) -> Iterator[_Term]:
     """The likeliest of z, flag * z and |z|."""
-    cohort, flags = sample.cohort, [t for t in regression.terms if t.flag]
-    rough = _rough_scores(sample, regression, flags)
+    exog, flags = study.exog, [t for t in regression.terms if t.flag]
+    rough = _rough_scores(study, regression, flags)
 
     def label(kind: int, j: int) -> str:
         if kind > len(flags):
-            return f"|{sample.names[j]} - mean|"
-        return f"{flags[kind - 1].name}:{sample.names[j]}" if kind else sample.names[j]
+            return f"|{study.names[j]} - mean|"
+        return f"{flags[kind - 1].name}:{study.names[j]}" if kind else study.names[j]
 
     order = np.argsort(-rough, axis=None)[: SHORTLIST + len(tried)]
-    ranked = (divmod(int(i), cohort.p) for i in order)
+    ranked = (divmod(int(i), exog.p) for i in order)
     # Projection rarely so much as doubles a score, so those below 2 cannot reach the threshold.
     top = [(k, j) for k, j in ranked if rough[k, j] > 4 and label(k, j) not in tried][:SHORTLIST]
-    for (kind, j), z in zip(top, cohort.columns([j for _, j in top]) if top else (), strict=True):
-        if binary := bool(cohort.scaling.binary[j]):
+    for (kind, j), z in zip(top, exog.columns([j for _, j in top]) if top else (), strict=True):
+        if binary := bool(exog.scaling.binary[j]):
             z[:] = z > z.min()
         if kind > len(flags):
             np.abs(z, out=z)
@@ -213,20 +217,20 @@ def _shortlist(sample: Sample, regression: _Regression, tried: set[str]) -> Iter
         yield _Term(label(kind, j), z, binary, None if kind else j)
 
 
-def _rough_scores(sample: Sample, regression: _Regression, flags: list[_Term]) -> Array:
+def _rough_scores(study: Study, regression: _Regression, flags: list[_Term]) -> Array:
     """Squared score statistics with a rough variance: a row for z, each flag * z, and |z|."""
-    cohort, scaling, picked = sample.cohort, sample.cohort.scaling, regression.picked
+    exog, scaling, picked = study.exog, study.exog.scaling, regression.picked
     within = np.vstack([regression.x[:1], *(t.values for t in flags)])
     model = within @ regression.curvature
     within *= regression.residual
     # Only picked rows have large residuals, so they give the empirical variance.
-    charts = sample.charts if picked is sample.reviewed else cohort.take(picked)
+    charts = study.charts if picked is study.reviewed else exog.take(picked)
     variance = (
         np.maximum(charts.column_sums_of(np.square, within[:, picked] ** 2), model[:, None]) + 1e-8
     )
     # Planned reviews favour both ends of a continuous exposure.
-    folded, smooth = np.zeros(cohort.p), ~scaling.binary & ~scaling.flat
+    folded, smooth = np.zeros(exog.p), ~scaling.binary & ~scaling.flat
     if smooth.any():
-        score, size = cohort.column_sums_of(np.abs, np.vstack([within[0], regression.x[0]]))
-        folded = smooth * score**2 / (variance[0] * np.maximum(1 - (size / cohort.n) ** 2, 0.05))
-    return np.vstack([cohort.column_sums(within) ** 2 / variance, folded]) * ~scaling.flat
+        score, size = exog.column_sums_of(np.abs, np.vstack([within[0], regression.x[0]]))
+        folded = smooth * score**2 / (variance[0] * np.maximum(1 - (size / exog.n) ** 2, 0.05))
+    return np.vstack([exog.column_sums(within) ** 2 / variance, folded]) * ~scaling.flat

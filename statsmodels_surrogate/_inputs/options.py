@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from copy import deepcopy
 from numbers import Real
 from typing import Any
 
@@ -47,14 +46,3 @@ def accuracy(sensitivity: Any, specificity: Any) -> tuple[float, float]:
             "that is no better than a coin."
         )
     return sens, spec
-
-
-def classifier(imputer: Any) -> Any:
-    """A private copy, so that the user's object is never fitted and later changes do not count."""
-    usable = all(hasattr(imputer, method) for method in ("fit", "predict_proba"))
-    if imputer is not None and (not usable or isinstance(imputer, type)):
-        raise TypeError(
-            "imputer must be a classifier instance with fit and predict_proba, such as "
-            f"RandomForestClassifier(), not {imputer!r:.60}."
-        )
-    return deepcopy(imputer)

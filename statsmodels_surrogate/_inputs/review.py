@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
 from .._estimation.requirements import MIN_REVIEWS
 from .._matrix.design_matrix import DesignMatrix
+from .._study.study import ReviewDesign
 from .._typing import Array
 from ..exceptions import InputError
-from . import binary, cells
+from . import binary, cells, checks
+from .labels import Labels
 from .wording import listing
 
 
@@ -55,3 +59,26 @@ def review_markers(cohort: DesignMatrix, names: list[str], picked: Array, prob: 
                 f"{names[j]!r} is true only on rows picked for review, so it describes the review "
                 "and not the patient. Leave it out of the covariates."
             )
+
+
+def design(
+    exog: DesignMatrix,
+    labels: Labels,
+    reviewed: Array,
+    sampling: tuple[list[str], Array] | None,
+    sides: Mapping[str, pd.Series],
+) -> ReviewDesign:
+    selected = prob = None
+    if "selected" in sides:
+        selected = requested(sides["selected"], reviewed)
+    if "sampling_prob" in sides:
+        if sampling is not None:
+            raise InputError("Pass sampling or sampling_prob, not both.")
+        picked = reviewed if selected is None else selected
+        prob = probabilities(sides["sampling_prob"], picked)
+        review_markers(exog, labels.design.names, picked, prob)
+    if sampling is not None:
+        checks.finite(sampling[0], ~np.isinf(sampling[1]).any(axis=1))
+    terms, references = labels.design.terms, labels.design.references()
+    baselines = [(f"{term} is {level!r}", np.array(terms[term])) for term, level in references]
+    return ReviewDesign(selected=selected, prob=prob, terms=sampling, baselines=baselines)

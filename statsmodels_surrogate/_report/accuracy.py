@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._estimation.accuracy import differential_error, flag_accuracy, score_accuracy
-from .._inputs import cells
+from .._analyses.accuracy import error_test, measure
+from .._inputs import cells, options
 from .._inputs.dataset import Dataset
 from .._inputs.wording import unknown
 from .._typing import Array
@@ -18,29 +18,7 @@ from .printable import Printable
 from .report import Report
 from .table import Table
 
-FLAG_MEASURES = ["sensitivity", "specificity", "ppv", "npv", "prevalence"]
-SCORE_MEASURES = ["auc", "prevalence"]
 MAX_GROUPS = 100
-
-
-def measure(study: Dataset, column: int, alpha: float, among: Array | None = None) -> Array:
-    """Each measure's estimate and limits, on the rows where the surrogate is known."""
-    sample, values = study.sample, study.surrogates[column]
-    known = ~np.isnan(values) if among is None else among & ~np.isnan(values)
-    rows = slice(None) if known.all() else known
-    groups = None if sample.groups is None else sample.groups[rows]
-    accuracy = flag_accuracy if column in study.flags else score_accuracy
-    z = coefficients.critical(alpha)
-    return accuracy(values[rows], sample.y[rows], study.review.prob[rows], groups, z)
-
-
-def error_test(study: Dataset, column: int) -> tuple[float, str | None]:
-    sample, values = study.sample, study.surrogates[column]
-    if (name := study.labels.surrogates[column]) in sample.surrogates.names:
-        scores = sample.surrogates.scores[sample.surrogates.names.index(name)]
-        values = np.where(np.isnan(values), np.nan, scores)
-    pvalue, strongest = differential_error(sample, values, study.review.prob)
-    return pvalue, None if strongest is None else sample.names[strongest]
 
 
 def error_note(pvalue: float, term: str | None) -> list[str]:
@@ -72,32 +50,36 @@ class SurrogateAccuracy(Printable):
         The covariate with the strongest evidence against that null.
     """
 
-    def __init__(self, study: Dataset, surrogate: str | int | None, by: Any, alpha: float) -> None:
-        names, y = study.labels.surrogates, study.sample.y
+    def __init__(
+        self, data: Dataset, prob: Array, surrogate: str | int | None, by: Any, alpha: float
+    ) -> None:
+        study, alpha = data.study, options.fraction(alpha, "alpha")
+        names, y = data.labels.surrogates, study.y
         if surrogate is not None and surrogate not in [*names, *range(len(names))]:
             raise unknown(surrogate, "a surrogate column of the model", names)
         column = names.index(surrogate) if isinstance(surrogate, str) else surrogate or 0
-        self.surrogate, self._outcome, self._alpha = names[column], study.labels.outcome, alpha
-        values, binary = study.surrogates[column], column in study.flags
-        self._reviewed = int((study.sample.reviewed & ~np.isnan(values)).sum())
-        self.differential_pvalue, self.differential_term = error_test(study, column)
+        self.surrogate, self._outcome, self._alpha = names[column], data.labels.outcome, alpha
+        values, binary = study.surrogates.given[column], column in study.surrogates.flags
+        self._reviewed = int((study.reviewed & ~np.isnan(values)).sum())
+        self.differential_pvalue, self.differential_term = error_test(study, prob, column)
 
         def describe(among: Array | None) -> tuple[pd.DataFrame, pd.DataFrame]:
-            rows = study.sample.rows if among is None else study.sample.reviewed & among
+            rows = study.rows if among is None else study.reviewed & among
             counts = [
                 [np.sum((values[rows] == s) & (y[rows] == t)) for t in (1, 0)] for s in (1, 0)
             ]
-            measures = FLAG_MEASURES if binary else SCORE_MEASURES
-            estimates = measure(study, column, alpha, among)
+            estimates = measure(study, prob, column, alpha, among)
             return (
-                pd.DataFrame(estimates, measures, ["estimate", "ci_lower", "ci_upper"]),
+                pd.DataFrame(
+                    estimates.values(), list(estimates), ["estimate", "ci_lower", "ci_upper"]
+                ),
                 pd.DataFrame(counts, ["flagged", "not flagged"], ["cases", "non-cases"]),
             )
 
         if by is None:
             self._frame, table = describe(None)
         else:
-            name, groups = _groups(study.vector(by, "by"))
+            name, groups = _groups(data.vector(by, "by"))
             parts = zip(*map(describe, groups.values()), strict=True)
             keys = pd.Index(list(groups), dtype=object)
             self._frame, table = (pd.concat(p, keys=keys, names=[name, None]) for p in parts)

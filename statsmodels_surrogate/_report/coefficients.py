@@ -1,4 +1,4 @@
-"""Tables of coefficients, and corrections for testing many at once."""
+"""Tables of coefficients."""
 
 from __future__ import annotations
 
@@ -6,38 +6,42 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
-from statsmodels.stats.multitest import multipletests, multitest_alias, multitest_methods_names
 
+from .._equations.effects import Effect
+from .._inference import multiplicity
+from .._inference.curves import Curves, two_sided
 from .._inputs import options
 from .._inputs.wording import unknown
 from .._typing import Array
 
 FORMATS = {"z": "z", "P>|z|": "pvalue", "P adj.": "pvalue", "eq. rev.": "count"}
+NOT_ESTIMABLE = "not estimable"
 
 
-def critical(alpha: float) -> float:
-    return float(-ndtri(options.fraction(alpha, "alpha") / 2))
+def frame(
+    names: Sequence[str], curves: Curves, effect: Effect, alpha: float, **more: Array
+) -> pd.DataFrame:
+    lower, upper = curves.limits(options.fraction(alpha, "alpha")).T
+    z = curves.z()
+    columns = {"coef": curves.estimate, "std_err": curves.bse, "z": z, "pvalue": two_sided(z)}
+    columns |= {"ci_lower": lower, "ci_upper": upper}
+    if effect.is_ratio:
+        with np.errstate(over="ignore"):
+            columns |= zip(effect.columns, np.exp([curves.estimate, lower, upper]), strict=True)
+    columns |= more
+    return pd.DataFrame(np.array(list(columns.values())).T, list(names), list(columns))
 
 
-def two_sided(z: Array) -> Array:
-    return 2 * ndtr(-np.abs(z))
-
-
-def frame(names: Sequence[str], coef: Array, se: Array, alpha: float) -> pd.DataFrame:
-    z, half = coef / se, critical(alpha) * se
-    logs = np.array([coef, coef - half, coef + half])
-    with np.errstate(over="ignore"):
-        values = np.array([coef, se, z, two_sided(z), *logs[1:], *np.exp(logs)])
-    columns = ["coef", "std_err", "z", "pvalue", "ci_lower", "ci_upper"]
-    columns += ["odds_ratio", "or_lower", "or_upper"]
-    return pd.DataFrame(values.T, list(names), columns)
+def not_estimable(table: pd.DataFrame) -> Array:
+    """The rows whose interval is open at both ends."""
+    limits = table[["ci_lower", "ci_upper"]].to_numpy()
+    return np.isinf(limits).all(axis=1) & (table["pvalue"].to_numpy() == 1)
 
 
 def method_name(adjust: str) -> str:
-    if not isinstance(adjust, str) or adjust.lower() not in multitest_alias:
-        raise unknown(adjust, "a method of multipletests", multitest_methods_names)
-    return str(multitest_methods_names[multitest_alias[adjust.lower()]])
+    if not isinstance(adjust, str) or adjust.lower() not in multiplicity.METHODS:
+        raise unknown(adjust, "a method of multipletests", multiplicity.METHODS)
+    return str(multiplicity.METHODS[adjust.lower()])
 
 
 def adjusted(table: pd.DataFrame, family: Array, adjust: str | None, alpha: float) -> pd.DataFrame:
@@ -45,10 +49,7 @@ def adjusted(table: pd.DataFrame, family: Array, adjust: str | None, alpha: floa
     if adjust is None:
         return table
     method_name(adjust)
-    values, pvalues = np.full(len(table), np.nan), table["pvalue"].to_numpy()
-    if (family := family & ~np.isnan(pvalues)).any():
-        with np.errstate(divide="ignore"):  # Sidak's methods take log(1 - p)
-            values[family] = multipletests(pvalues[family], alpha, adjust)[1]
+    values = multiplicity.adjusted(table["pvalue"].to_numpy(), family, adjust, alpha)
     return table.assign(pvalue_adjusted=values)
 
 
@@ -63,26 +64,29 @@ def adjustment_note(table: pd.DataFrame, adjust: str | None) -> list[str]:
 
 def discoveries(table: pd.DataFrame, adjust: str, alpha: float) -> tuple[Array, float, str]:
     """Which rows are rejected, a raw p-value that parts them from the rest, and its label."""
-    rejected, pvalues = (table["pvalue_adjusted"] <= alpha).to_numpy(), table["pvalue"].to_numpy()
-    step_up = multitest_alias[adjust.lower()] == "fdr_bh"
-    threshold = alpha * (max(rejected.sum(), 1) if step_up else 1) / len(table)
-    lowest, highest = pvalues[rejected].max(initial=0), pvalues[~rejected].min(initial=1)
-    label = f"{method_name(adjust)} at {100 * alpha:g}%"
-    return rejected, float(np.clip(threshold, lowest, highest)), label
+    rejected = (table["pvalue_adjusted"] <= alpha).to_numpy()
+    threshold = multiplicity.threshold(table["pvalue"].to_numpy(), rejected, adjust, alpha)
+    return rejected, threshold, f"{method_name(adjust)} at {100 * alpha:g}%"
 
 
 def limits(alpha: float) -> tuple[str, str]:
     return f"[{alpha / 2:.6g}", f"{1 - alpha / 2:.6g}]"
 
 
-def printed(table: pd.DataFrame, alpha: float, exponentiate: bool) -> pd.DataFrame:
+def printed(table: pd.DataFrame, effect: Effect, alpha: float, exponentiate: bool) -> pd.DataFrame:
     """The columns that a summary shows, under statsmodels' headings."""
-    lower, upper = limits(alpha)
+    exponentiate = exponentiate and effect.is_ratio
     if exponentiate:
-        headings = {"odds_ratio": "OR", "or_lower": lower, "or_upper": upper, "z": "z"}
+        headings = dict(zip(effect.columns, [effect.abbreviation, *limits(alpha)], strict=True))
     else:
-        headings = {"coef": "coef", "std_err": "std err", "z": "z"}
-    headings |= {"pvalue": "P>|z|", "pvalue_adjusted": "P adj."}
-    headings |= {} if exponentiate else {"ci_lower": lower, "ci_upper": upper}
+        headings = {"coef": "coef", "std_err": "std err"}
+    headings |= {"z": "z", "pvalue": "P>|z|", "pvalue_adjusted": "P adj."}
+    if not exponentiate:
+        headings |= zip(["ci_lower", "ci_upper"], limits(alpha), strict=True)
     headings |= {"equivalent_reviews": "eq. rev."}
-    return table[[c for c in headings if c in table]].rename(columns=headings)
+    shown = table[[c for c in headings if c in table]].rename(columns=headings)
+    if (unknown_rows := not_estimable(table)).any():
+        shown = shown.astype(object)
+        shown.iloc[unknown_rows] = None
+        shown.iloc[unknown_rows, 0] = NOT_ESTIMABLE
+    return shown

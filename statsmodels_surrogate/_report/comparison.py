@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from .._estimation.onestep import Estimates, estimate
-from .._estimation.regression import linearise
-from .._estimation.sample import Surrogates
-from .._estimation.working import Working
-from .._inputs.dataset import Dataset
-from .._matrix.design_matrix import DesignMatrix
+from .._analyses.record import Record
+from .._equations.effects import Effect
+from .._inference.curves import Curves
+from .._inputs.labels import Labels
 from .._typing import Array
 from . import coefficients, plots
 from .printable import Printable
@@ -27,41 +24,31 @@ if TYPE_CHECKING:
 LEGEND = {"surrogate": "Surrogate as truth", "charts": "Charts alone", "augmented": "Augmented"}
 
 
-def _naive(cohort: DesignMatrix, flag: Array) -> tuple[Array, Array]:
-    """Logit on the flag, over the rows that have one."""
-    if not (known := ~np.isnan(flag)).all():
-        cohort = DesignMatrix(cohort.parts.filter(known), cohort.scaling)
-    if not cohort.full_rank:
-        return np.full(cohort.p, np.nan), np.full(cohort.p, np.nan)
-    fit, scaling = linearise(cohort, flag[known], 1e-6), cohort.scaling
-    return scaling.to_raw(fit.coef), np.diag(scaling.covariance_to_raw(fit.inverse_hessian))
-
-
 class Comparison(Printable):
     """One model fitted three ways. Returned by `SurrogateLogitResults.compare`.
 
-    ``surrogate`` is ``Logit`` with the first 0/1 surrogate taken as truth, and is left out if
-    there is none. ``charts`` ignores the surrogates but keeps the fit's review probabilities, and
+    ``surrogate`` is the ordinary fit with the first surrogate taken as truth. For a binary outcome
+    that is the first 0/1 surrogate, and the analysis is left out if there is none.
+    ``charts`` ignores the surrogates but keeps the fit's review probabilities, and
     is valid with more covariates than charts. ``augmented`` is the fit itself.
     """
 
-    def __init__(self, study: Dataset, augmented: Estimates) -> None:
-        sample, self._labels = study.sample, study.labels
-        blind = replace(sample, surrogates=Surrogates.of([], np.zeros((0, sample.cohort.n))))
-        charts = estimate(Working.of(blind, study.review.prob))
-        self._flag = next((study.labels.surrogates[i] for i in study.flags), None)
-        self._fits = {}
-        if study.flags:
-            self._fits["surrogate"] = _naive(sample.cohort, study.surrogates[study.flags[0]])
-        self._fits["charts"] = charts.params, np.diag(charts.cov).copy()
-        self._fits["augmented"] = augmented.params, np.diag(augmented.cov).copy()
-        self._counts = sample.cohort.n, len(sample.rows)
+    def __init__(
+        self,
+        labels: Labels,
+        effect: Effect,
+        record: Record,
+        analyses: dict[str, Curves],
+        flag: str | None,
+    ) -> None:
+        self._labels, self._effect, self._analyses, self._flag = labels, effect, analyses, flag
+        self._counts = record.nobs, record.reviewed
 
     def _frames(self, alpha: float, adjust: str | None, which: Array) -> dict[str, pd.DataFrame]:
         names = [self._labels.design.names[j] for j in which]
         frames = {}
-        for key, (coef, variance) in self._fits.items():
-            frame = coefficients.frame(names, coef[which], np.sqrt(variance[which]), alpha)
+        for key, curves in self._analyses.items():
+            frame = coefficients.frame(names, curves[which], self._effect, alpha)
             frames[key] = coefficients.adjusted(
                 frame, which != self._labels.constant, adjust, alpha
             )
@@ -99,14 +86,16 @@ class Comparison(Printable):
             ("Reviewed", f"{self._counts[1]:,}"),
         ]
         notes = [
-            f"surrogate: Logit with {self._flag} taken as truth. It is not valid if the flag errs."
+            f"surrogate: the usual fit with {self._flag} taken as truth; not valid if that errs."
             if self._flag
             else "No surrogate is 0/1, so none can be taken as truth.",
             "charts: the reviewed outcomes alone, weighted by the review probabilities.",
             "augmented: the reviewed outcomes and the surrogates together. Report this one.",
             *coefficients.adjustment_note(frames["augmented"], adjust),
         ]
-        table = Table(coefficients.printed(long, alpha, exponentiate), "", coefficients.FORMATS)
+        table = Table(
+            coefficients.printed(long, self._effect, alpha, exponentiate), "", coefficients.FORMATS
+        )
         return Report("Three Analyses Compared", facts, [table], notes)
 
     def plot_forest(self, terms: Any = None, alpha: float = 0.05, ax: Axes | None = None) -> Figure:

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._estimation import augmentation as choices
-from .._estimation.augmentation import Augmentation
-from .._estimation.sample import IS_MISSING
-from .._estimation.scoretest import score_tests
+from .._analyses import augmentation as choices
+from .._analyses.augmentation import Augmentation
+from .._analyses.scoretest import score_tests
+from .._estimation.fit import Fit
+from .._inference.curves import two_sided
 from .._inputs import cells, options
 from .._inputs.dataset import Dataset
+from .._study.surrogates import IS_MISSING
 from ..exceptions import InputError
 from . import coefficients
 from .printable import Printable
@@ -28,32 +30,35 @@ DESCRIPTIONS = {
 }
 
 
-def _augmentation(study: Dataset, h: Any, g: Any, accuracy: tuple[Any, Any]) -> Augmentation:
-    sample, kind = study.sample, h if isinstance(h, str) else "own"
+def _augmentation(
+    data: Dataset, fit: Fit, h: Any, g: Any, accuracy: tuple[Any, Any]
+) -> Augmentation:
+    study, kind = data.study, h if isinstance(h, str) else "own"
     if isinstance(h, str):
         options.choice(h, "augmentation", list(DESCRIPTIONS))
     if g is not None and kind not in ("residual", "corrected"):
         raise InputError("g applies only to augmentation='residual' or 'corrected'.")
     if kind != "corrected" and any(value is not None for value in accuracy):
         raise InputError("sensitivity and specificity apply only to augmentation='corrected'.")
-    columns = None if g is None else study.labels.columns(g)
+    columns = None if g is None else data.labels.columns(g)
     if kind == "corrected":
-        observed = [name for name in sample.surrogates.names if not name.endswith(IS_MISSING)]
-        if len(observed) != 1 or not all(sample.surrogates.binary):
+        observed = [name for name in study.surrogates.names if not name.endswith(IS_MISSING)]
+        if len(observed) != 1 or not all(study.surrogates.binary):
             raise InputError("augmentation='corrected' needs a single binary surrogate.")
-        return choices.residual(sample, columns, options.accuracy(*accuracy))
+        return choices.residual(study, columns, options.accuracy(*accuracy))
     if kind == "residual":
-        return choices.residual(sample, columns)
+        return choices.residual(study, columns)
     if kind == "linear":
-        return choices.linear(sample)
+        return choices.linear(study)
     if kind == "imputation":
-        return choices.imputed(study.working.imputation.mean)
+        return choices.imputed(fit.nuisance.imputation.mean)
     if kind == "none":
-        return choices.fixed(np.zeros((1, sample.cohort.n)))
+        return choices.fixed(np.zeros((1, study.exog.n)))
     if callable(h):
-        surrogates = study.surrogates[0] if len(study.surrogates) == 1 else study.surrogates.T
-        h = h(surrogates.copy(), sample.cohort.matrix())
-    values = np.array([cells.numbers(c) for _, c in study.vector(h, "augmentation").items()])
+        given = study.surrogates.given
+        surrogates = given[0] if len(given) == 1 else given.T
+        h = h(surrogates.copy(), study.exog.matrix())
+    values = np.array([cells.numbers(c) for _, c in data.vector(h, "augmentation").items()])
     if not np.isfinite(values).all():
         raise InputError(
             "augmentation has missing or infinite values. h must be known on every row used, "
@@ -85,18 +90,19 @@ class DecorrelatedScoreTest(Printable):
 
     def __init__(
         self,
-        study: Dataset,
+        data: Dataset,
+        fit: Fit,
         terms: Any,
         h: Any,
         penalty: float | None,
         g: Any,
         accuracy: tuple[Any, Any],
     ) -> None:
-        sample, which = study.sample, study.labels.columns(terms)
+        study, which = data.study, data.labels.columns(terms)
         if penalty is not None:
             penalty = options.number(penalty, "penalty", -1e-300, np.inf, "a number, 0 or more")
-        chosen = _augmentation(study, h, g, accuracy)
-        tests = score_tests(sample, study.review.prob, which, chosen, penalty)
+        chosen = _augmentation(data, fit, h, g, accuracy)
+        tests = score_tests(study, fit.nuisance.prob, which, chosen, penalty)
         with np.errstate(invalid="ignore", divide="ignore"):
             z = tests.score / np.sqrt(tests.variance_after)
             saved = 1 - tests.variance_after / tests.variance_before
@@ -106,23 +112,23 @@ class DecorrelatedScoreTest(Printable):
             "variance_after": tests.variance_after,
             "variance_saved": saved,
             "z": z,
-            "pvalue": coefficients.two_sided(z),
+            "pvalue": two_sided(z),
         }
-        self._frame = pd.DataFrame(columns, [sample.names[j] for j in which])
-        self._family = which != sample.cohort.scaling.constant
+        self._frame = pd.DataFrame(columns, [study.names[j] for j in which])
+        self._family = which != study.exog.scaling.constant
         self.statistic, self.pvalues = self._frame["z"].copy(), self._frame["pvalue"].copy()
         self.augmentation, self.penalty = h if isinstance(h, str) else "user", tests.penalty
         choice = f"{self.augmentation}: {DESCRIPTIONS.get(self.augmentation, 'h as supplied')}"
         self._facts = [
-            ("Dep. Variable", study.labels.outcome),
+            ("Dep. Variable", data.labels.outcome),
             ("Lasso penalty", f"{self.penalty:.4g}"),
-            ("No. Observations", f"{sample.cohort.n:,}"),
-            ("Reviewed", f"{len(sample.rows):,}"),
+            ("No. Observations", f"{study.exog.n:,}"),
+            ("Reviewed", f"{len(study.rows):,}"),
             ("Null hypothesis", self.null),
             ("Augmentation", choice),
         ]
         if self.augmentation in ("residual", "corrected"):
-            named = [] if g is None else [sample.names[j] for j in study.labels.columns(g)]
+            named = [] if g is None else [study.names[j] for j in data.labels.columns(g)]
             self._facts.append(("g", ", ".join(named) or "r, the decorrelated covariate"))
         if self.augmentation == "corrected":
             self._facts.append(("Assumed", "sensitivity {:g}, specificity {:g}".format(*accuracy)))

@@ -6,14 +6,23 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from .._analyses.estimates import Estimates
+from .._analyses.record import Record
+from .._equations.effects import ODDS_RATIO, Effect
 from .._inputs.labels import Labels
 from . import coefficients
 from .accuracy import error_note
-from .record import Record
 from .report import Report
 from .table import Table
 
-TITLE = "Surrogate Logit: Augmented Decorrelated Score Tests"
+SEPARATED = (
+    "Separation: the covariates tell the reviewed cases from the non-cases perfectly, so some "
+    "effect has no finite size. Merge levels, or leave out a covariate that defines the outcome."
+)
+NOT_CONVERGED = (
+    "A solver did not converge, so these numbers may be off. Look for extreme values, and for "
+    "covariates that nearly repeat each other."
+)
 MOST_LEVELS = 30  # beyond this the table of levels is left to review_summary()
 FEW = 5
 
@@ -55,17 +64,38 @@ def _level_table(levels: Sequence[tuple[str, str | None, int, int, int]]) -> lis
     return [Table(frame, "Reviewed charts by level", dict.fromkeys(frame, "count"))]
 
 
+def _estimate_notes(names: list[str], estimates: Estimates, table: pd.DataFrame) -> list[str]:
+    """What the charts could not tell, for the coefficients shown."""
+    curves = estimates.inference.coefficients
+    kinds = {
+        "Not estimable, as no reviewed chart is like the rows that decide it (a rare level, or "
+        "an extreme value): {}.": ~curves.estimable,
+        "A few charts decide these, so their intervals are lopsided and z is not coef / std err; "
+        "a limit of 0 or inf means that the charts set none: {}.": estimates.inference.thin
+        & curves.estimable,
+        "Saved by release 0.1, which moved these estimates to the middle of a lopsided interval "
+        "and so biased them. Refit the model before you publish: {}.": estimates.moved,
+    }
+    notes = [SEPARATED] * estimates.separated + [NOT_CONVERGED] * (not estimates.converged)
+    for note, marks in kinds.items():
+        marked = [] if marks is None else [names[j] for j in marks.nonzero()[0]]
+        if shown := [name for name in marked if name in table.index]:
+            notes.append(note.format(_some(shown)))
+    return notes
+
+
 def fit_summary(
     labels: Labels,
+    effect: Effect,
     record: Record,
-    counts: tuple[int, int],
+    estimates: Estimates,
     table: pd.DataFrame,
-    widened: Sequence[str],
     alpha: float,
     exponentiate: bool,
     adjust: str | None,
 ) -> Report:
-    (nobs, reviewed), names, shown = counts, labels.design.names, set(table.index)
+    nobs, reviewed = record.nobs, record.reviewed
+    names, shown = labels.design.names, set(table.index)
     dropped = labels.supplied - labels.excluded - nobs
     facts = [
         ("Dep. Variable", labels.outcome),
@@ -93,20 +123,20 @@ def fit_summary(
     thin = [t if v is None else f"{t} = {v}" for t, v, _, n, c in levels if min(c, n - c) < FEW]
     if thin:
         notes.append(f"Fewer than {FEW} reviewed cases or non-cases: {_some(thin)}.")
-    if widened:
-        notes.append(
-            f"Intervals widened, as a few charts decide how the surrogate errs: {_some(widened)}."
-        )
+    notes += _estimate_notes(names, estimates, table)
     if record.error_test[0] < 0.05:
         notes += error_note(*record.error_test)
     factors = [row for row in levels if row[1] is not None]
-    tables = [Table(coefficients.printed(table, alpha, exponentiate), "", coefficients.FORMATS)]
+    tables = [
+        Table(coefficients.printed(table, effect, alpha, exponentiate), "", coefficients.FORMATS)
+    ]
     tables += _level_table(factors if len(factors) <= MOST_LEVELS else [])
-    return Report(TITLE, facts, tables, notes)
+    model = "Logit" if effect is ODDS_RATIO else effect.name.title()
+    return Report(f"Surrogate {model}: Augmented Decorrelated Score Tests", facts, tables, notes)
 
 
-def review_summary(labels: Labels, record: Record, counts: tuple[int, int]) -> Report:
-    nobs, reviewed = counts
+def review_summary(labels: Labels, record: Record) -> Report:
+    nobs, reviewed = record.nobs, record.reviewed
     steps = {
         "In the data": labels.supplied,
         "Outside the subset": labels.excluded,

@@ -1,0 +1,1 @@
+"""What is done with a fit. Each analysis returns numbers, which the report layer shows."""

@@ -1,0 +1,1 @@
+"""The estimate, interval and test of any contrast; joint tests; multiplicity; pooling."""

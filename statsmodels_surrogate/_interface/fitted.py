@@ -1,0 +1,42 @@
+"""What the results of a single fit hold."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+from .._analyses.estimates import Estimates
+from .._analyses.record import Record
+from .._inference.inference import Inference
+from .._typing import Array
+from .model_core import ModelCore
+from .tables import TabledResults
+
+
+class FittedResults(TabledResults):
+    """The estimates and the record outlive the rows; everything else goes through the model."""
+
+    model: ModelCore
+
+    def __init__(self, model: Any, estimates: Estimates, record: Record | None = None) -> None:
+        super().__init__(model, estimates.inference)
+        self._estimates = estimates
+        self.predict_params = self._vector(estimates.shrunk)
+        self.converged = estimates.converged
+        if record is None:
+            self.nobs, self.nobs_reviewed = model._study.exog.n, len(model._study.rows)
+        else:
+            self._record = record
+            self.nobs, self.nobs_reviewed = record.nobs, record.reviewed
+
+    @cached_property
+    def _record(self) -> Record:
+        model = self.model
+        return Record.of(model._study, self._labels, model._review, model._data.imputer)
+
+    @property
+    def _inference(self) -> Inference:
+        return self._stored
+
+    def _more_columns(self) -> dict[str, Array]:
+        return {"equivalent_reviews": self._estimates.equivalent_reviews}

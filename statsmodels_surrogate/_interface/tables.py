@@ -1,0 +1,99 @@
+"""The table of coefficients, and its plots."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from .._report import coefficients, plots
+from .._typing import Array
+from .standard import StandardResults
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+class TabledResults(StandardResults):
+    """Needs only the inference, so it serves pooled results too."""
+
+    def _more_columns(self) -> dict[str, Array]:
+        return {}
+
+    def summary_frame(
+        self, alpha: float = 0.05, adjust: str | None = None, terms: Any = None
+    ) -> pd.DataFrame:
+        """Return a row for each coefficient.
+
+        Parameters
+        ----------
+        alpha : float
+            The intervals have level ``1 - alpha``.
+        adjust : str, optional
+            A method of statsmodels' ``multipletests``, such as ``"fdr_bh"`` or ``"holm"``. The
+            intercept is not in the family, and the intervals are not adjusted.
+        terms : str or list of str, optional
+            Limits both the rows and the family that `adjust` corrects for.
+
+        Returns
+        -------
+        DataFrame
+            ``coef``, ``std_err``, ``z``, ``pvalue``, ``ci_lower`` and ``ci_upper``. A ratio
+            follows under its own name with its limits, as in ``odds_ratio``, ``or_lower`` and
+            ``or_upper``. Then come ``equivalent_reviews`` (the random charts that an ordinary fit
+            would need for the same precision), and ``pvalue_adjusted`` if asked.
+        """
+        which = self._labels.columns(terms)
+        names = [self._labels.design.names[j] for j in which]
+        more = {name: values[which] for name, values in self._more_columns().items()}
+        frame = coefficients.frame(names, self._curves[which], self._effect, alpha, **more)
+        return coefficients.adjusted(frame, which != self._labels.constant, adjust, alpha)
+
+    def compare(self) -> Any:
+        """Defined for a single fit alone."""
+        raise NotImplementedError("compare() needs a single fit.")
+
+    def plot_forest(
+        self, terms: Any = None, alpha: float = 0.05, compare: bool = False, ax: Axes | None = None
+    ) -> Figure:
+        """Plot odds ratios with their intervals. Plots need the ``plot`` extra.
+
+        Parameters
+        ----------
+        terms : str or list of str, optional
+            By default all but the intercept; 150 at most.
+        alpha : float
+            The intervals have level ``1 - alpha``.
+        compare : bool
+            Whether to show the three analyses of `compare`.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default a new figure.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        if compare:
+            return self.compare().plot_forest(terms, alpha, ax)
+        frame = self.summary_frame(alpha, terms=self._labels.slopes(terms))
+        return plots.forest({"Augmented": frame}, alpha, ax)
+
+    def plot_volcano(
+        self, terms: Any = None, alpha: float = 0.05, adjust: str = "fdr_bh", ax: Axes | None = None
+    ) -> Figure:
+        """Plot odds ratios against p-values, with the threshold for discoveries.
+
+        Parameters
+        ----------
+        terms, alpha, adjust
+            The family, the level and the method, as in `summary_frame`.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default a new figure.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        frame = self.summary_frame(alpha, adjust, self._labels.slopes(terms))
+        return plots.volcano(frame, *coefficients.discoveries(frame, adjust, alpha), ax)

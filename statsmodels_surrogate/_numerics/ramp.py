@@ -1,0 +1,12 @@
+"""Fading a rule in, so that a small change in the data makes a small change in the result."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._typing import Array
+
+
+def ramp(values: Array, start: float, end: float) -> Array:
+    """0 at ``start``, 1 at ``end``, and linear between them."""
+    return np.clip((values - start) / (end - start), 0, 1)

@@ -1,1 +1,0 @@
-"""Which charts to read next, and what they will buy."""

@@ -1,0 +1,1 @@
+"""The checked data of one analysis. Nothing here fits anything."""
