@@ -35,13 +35,16 @@ def test_one_step_matches_the_literal_formulas(seed):
     truth = cohorts.exposure(rng, None, 0.3, rows=2000, intercept=-1)
     prob = np.where(truth.flag == 1, 0.3, 0.1)
     model = truth.model(rng.random(2000) < prob, sampling_prob=prob)
-    fit, working = model.fit(), model._study.working
-    params, variance = literal.one_step(model.endog, truth.x, prob, working.imputation.mean)
-    moves = (
-        working.imputation.noise @ working.pilot.inverse_hessian / truth.x.std(axis=0).clip(1e-9)
+    fit, imputation = model._fit, model._fit.nuisance.imputation
+    params, variance = literal.one_step(model.endog, truth.x, prob, imputation.mean)
+    moves = imputation.noise @ fit.pilot.inverse / truth.x.std(axis=0).clip(1e-9)
+    sd = truth.x.std(axis=0)[1:]
+    assert_allclose((fit.pilot.coef + fit.step)[1:] / sd, params, atol=2e-3)
+    assert_allclose(
+        np.diag(fit.covariance.matrix)[1:] / sd**2,
+        variance + 0.8 * (moves[:, 1:] ** 2).sum(axis=0),
+        rtol=5e-3,
     )
-    assert_allclose(fit.params[1:], params, atol=2e-3)
-    assert_allclose(fit.bse[1:] ** 2, variance + 0.8 * (moves[:, 1:] ** 2).sum(axis=0), rtol=5e-3)
 
 
 def test_an_intercept_alone_gives_the_stratified_prevalence():
@@ -99,6 +102,7 @@ def test_more_covariates_than_charts_keeps_the_level():
     assert 0.02 < np.mean(np.abs(z) > 1.96) < 0.065
 
 
+@pytest.mark.filterwarnings("ignore:.*deprecated in version 1.10:FutureWarning")
 def test_predictions_beat_a_lasso_on_the_charts():
     rng, ours, theirs = np.random.default_rng(3), [], []
     for _ in range(3):
@@ -108,7 +112,7 @@ def test_predictions_beat_a_lasso_on_the_charts():
         lasso = LogisticRegression(l1_ratio=1, solver="liblinear", random_state=0)
         search = GridSearchCV(lasso, {"C": np.geomspace(0.03, 3, 8)}, scoring="neg_log_loss")
         search.fit(truth.x[rows], truth.y[rows])
-        ours.append(log_loss(truth.y[new], fit.predict(truth.x[new])))
+        ours.append(log_loss(truth.y[new], fit.predict(truth.x[new], shrunk=True)))
         theirs.append(log_loss(truth.y[new], search.predict_proba(truth.x[new])))
     assert np.mean(ours) < np.mean(theirs)
 

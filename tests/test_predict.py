@@ -11,12 +11,12 @@ from statsmodels_surrogate import SurrogateLogit
 from .inputs import by_arrays, by_formula, refused
 
 
-def test_predictions_use_the_shrunken_coefficients(cohort, results):
-    linear = results.model.exog @ results.predict_params
+def test_predictions_use_params(cohort, results):
+    linear = results.model.exog @ results.params
     np.testing.assert_allclose(results.predict(), expit(linear))
     np.testing.assert_allclose(results.predict(cohort, which="linear"), linear)
     np.testing.assert_allclose(results.predict(results.model.exog, transform=False), expit(linear))
-    np.testing.assert_allclose(results.model.predict(results.predict_params), expit(linear))
+    np.testing.assert_allclose(results.model.predict(results.params), expit(linear))
 
 
 def test_the_fitted_rows_keep_their_labels(cohort):
@@ -67,7 +67,7 @@ def test_no_rows(cohort, results):
 )
 def test_terms_keep_what_they_learnt_from_the_cohort(cohort, term):
     results = by_formula(cohort, [term]).fit()
-    expected = expit(patsy.dmatrix(term, cohort) @ results.predict_params.to_numpy())
+    expected = expit(patsy.dmatrix(term, cohort) @ results.params.to_numpy())
     np.testing.assert_allclose(results.predict(cohort[5:8]), expected[5:8])
     np.testing.assert_allclose(results.predict(cohort[5:6]), expected[5:6])
 
@@ -87,9 +87,7 @@ def test_a_row_with_nothing_for_a_spline_or_a_factor(cohort):
 
 def test_an_intercept_only_model(cohort):
     results = by_formula(cohort, ["1"]).fit()
-    np.testing.assert_allclose(
-        results.predict(cohort[:3]), [expit(results.predict_params.item())] * 3
-    )
+    np.testing.assert_allclose(results.predict(cohort[:3]), [expit(results.params.item())] * 3)
 
 
 def test_faulty_new_data(cohort, results):

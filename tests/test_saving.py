@@ -165,7 +165,9 @@ def test_files_of_format_1_still_open(name):
     assert results.predict_params.tolist() == frozen["predict_params"]
     assert results.cov_params().to_numpy().tolist() == frozen["cov"]
     assert [results.nobs, results.nobs_reviewed] == frozen["counts"]
-    np.testing.assert_allclose(results.predict(frozen["new"]), frozen["predicted"], rtol=1e-10)
+    np.testing.assert_allclose(
+        results.predict(frozen["new"], shrunk=True), frozen["predicted"], rtol=1e-10
+    )
     assert "Intercept" in str(results.summary())
     assert str(results.nobs) in str(results.review_summary())
     assert len(results.t_test_pairwise("site").result_frame) == 3
@@ -181,7 +183,7 @@ def test_the_rows_in_a_file_of_format_1_still_work():
 
 def test_a_future_format_is_refused(results, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(_saving, "FORMAT", _saving.FORMAT + 1)
+        patch.setattr(_saving.format2, "FORMAT", _saving.FORMAT + 1)
         file = saved(results)
     with refused(f"format {_saving.FORMAT + 1}", "Upgrade"):
         pickle.loads(file)

@@ -33,11 +33,11 @@ def sides(data, convert=lambda column: column):
 
 def assert_aligned(model, data):
     study, kept = model._study, data.dropna(subset="x2")
-    np.testing.assert_array_equal(study.sample.y, kept["y"])
-    np.testing.assert_array_equal(study.surrogates[0], kept["flag"])
-    np.testing.assert_array_equal(study.protocol.prob, kept["p"])
-    np.testing.assert_array_equal(study.protocol.selected, kept["asked"])
-    np.testing.assert_array_equal(study.sample.groups, pd.factorize(kept["patient"])[0])
+    np.testing.assert_array_equal(study.y, kept["y"])
+    np.testing.assert_array_equal(study.surrogates.given[0], kept["flag"])
+    np.testing.assert_array_equal(study.design.prob, kept["p"])
+    np.testing.assert_array_equal(study.design.selected, kept["asked"])
+    np.testing.assert_array_equal(study.groups, pd.factorize(kept["patient"])[0])
 
 
 @both_ways
@@ -92,7 +92,7 @@ def test_misspelt_keywords_and_values(data):
         by_formula(data, sampling_probs="p")
     with refused("group", error=TypeError):
         by_arrays(data, group="patient")
-    with refused("cov_type", error=TypeError):
+    with refused("cov_type", "groups="):
         by_formula(data).fit(cov_type="HC0")
     with refused("'patients'", "Did you mean 'patient'"):
         by_formula(data, groups="patients")

@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from statsmodels_surrogate import SurrogateLogit
-from statsmodels_surrogate._estimation import covariance
+from statsmodels_surrogate._equations import glm
 from statsmodels_surrogate._matrix import blocks, design_matrix
 from statsmodels_surrogate._matrix.design_matrix import on_pass
 
@@ -167,7 +167,7 @@ def test_a_cluster_survives_the_loss_of_a_worker(messy, tmp_path):
 def test_the_sandwich_from_a_subset_is_close_to_the_exact_one(seed, monkeypatch):
     y, x, flag = codes(seed, 120_000, 20)
     quick = SurrogateLogit(y, x, flag).fit()
-    monkeypatch.setattr(covariance, "MINOR_SHARE", 0)
+    monkeypatch.setattr(glm, "MINOR_SHARE", 0)
     exact = SurrogateLogit(y, x, flag).fit()
     assert not np.array_equal(quick.bse, exact.bse)
     assert_allclose(quick.bse, exact.bse, rtol=0.003)
