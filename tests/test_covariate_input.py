@@ -149,6 +149,17 @@ REFUSED_TEXT = {
     "written gap": (np.resize(["Male", "nan", "Female"], N), "na_values"),
     "digit levels": (np.resize(["1", "2", "3"], N), "C(v)"),
     "zip codes": ([f"{i % 50:05}" for i in ROW], "C(v)"),
+    "diagnosis codes": (np.resize(["250.0", "401.9", "428.0", "272.4"], N), "C(v)"),
+    "two codes": (np.resize(["250.0", "401.9"], N), "C(v)"),
+    "many codes and blanks": (
+        np.resize(["", *(f"{c}.{c % 7}" for c in range(140, 999, 9))], N),
+        "C(v)",
+    ),
+    "a value label": (
+        pd.Categorical(np.resize([*range(30, 90), None], N)).add_categories("90+").fillna("90+"),
+        "convert_categoricals",
+    ),
+    "an unused value label": (pd.Categorical(30 + ROW % 60, ordered=True), "convert_categoricals"),
     "one level": ("Male", "one level"),
 }
 
@@ -345,3 +356,109 @@ def test_repeated_column_names(cohort):
     with refused("two columns named 'Intercept'"):
         by_formula(cohort.rename(columns={"x1": "Intercept"}), ["."])
     assert by_formula(twice, ["x1"]).exog_names == ["Intercept", "x1"]
+
+
+@pytest.mark.parametrize(
+    "term", ["v", "C(v, Treatment('east'))", "I(v == 'west')", "I(v == b'west')"]
+)
+def test_bytes_are_text(cohort, term):
+    site = cohort["site"].astype(object).mask(ROW % 7 == 0, "")
+    model = by_formula(cohort.assign(v=site.map(str.encode)), [term])
+    np.testing.assert_array_equal(model.exog[:, -1], site[ROW % 7 > 0] == "west")
+    assert "[T.b'" not in model.exog_names[-1]
+
+
+@pytest.mark.parametrize(
+    ("mean", "sd", "digits"), [(7, 1, 1), (180, 30, 1), (2, 1, 5), (140, 3, 0)]
+)
+def test_measurements_stored_as_text_are_amounts(cohort, mean, sd, digits):
+    values = (mean + sd * cohort["x2"]).round(digits)
+    np.testing.assert_allclose(with_v(by_formula, cohort, values.astype(str)).exog[:, 2], values)
+
+
+def staged(cohort, present):
+    codes = np.resize(present, N)
+    return cohort.assign(v=pd.Categorical.from_codes(codes, list("ABCDE"))), codes
+
+
+@pytest.mark.parametrize(
+    ("contrast", "clean"),
+    [
+        *[("Treatment(2)", "Treatment('C')"), ("Treatment(-3)", "Treatment('C')")],
+        *[("Sum(2)", "Sum('C')"), ("Sum", "Sum"), ("Poly", "Poly([1, 2, 4])")],
+        ("Poly([0, 1, 5, 6, 20])", "Poly([1, 5, 20])"),
+        ("[[0], [1], [2], [3], [7]]", "[[1], [2], [7]]"),
+    ],
+)
+def test_empty_levels_leave_a_contrast_its_meaning(cohort, contrast, clean):
+    data, _ = staged(cohort, [1, 2, 4])
+    expected = patsy.dmatrix(f"C(v, {clean})", data.astype({"v": object}))
+    np.testing.assert_allclose(by_formula(data, [f"C(v, {contrast})"]).exog, expected)
+    listed = f"C(v, {contrast}, levels=list('ABCDE'))"
+    np.testing.assert_allclose(by_formula(data.astype({"v": object}), [listed]).exog, expected)
+
+
+@pytest.mark.parametrize(
+    "contrast", ["Treatment(0)", "Treatment('D')", "Sum(3)", "Helmert", "Diff", "np.eye(5)[:, 1:]"]
+)
+def test_a_contrast_that_needs_an_empty_level_is_refused(cohort, contrast):
+    with refused("no rows at 'A', 'D'"):
+        by_formula(staged(cohort, [1, 2, 4])[0], [f"C(v, {contrast})"])
+
+
+def test_an_empty_numbered_reference_is_not_taken_for_a_position(cohort):
+    with refused("no rows at 1"):
+        by_formula(cohort.assign(v=2 + ROW % 3), ["C(v, Treatment(1), [1, 2, 3, 4])"])
+
+
+def test_a_cubic_in_calendar_year_is_to_be_centred(cohort):
+    cohort["year"] = 2005 + ROW % 15
+    with refused("'I(year ** 3)'", "center("):
+        by_formula(cohort, ["year", "I(year ** 2)", "I(year ** 3)"])
+    assert by_formula(cohort, [f"I(center(year) ** {k})" for k in (1, 2, 3)]).exog.shape[1] == 4
+    with refused("exact combination"):
+        by_formula(cohort.assign(age=ROW % 71), ["year", "age", "I(year - age)"])
+    with refused("exact combination"):
+        by_formula(cohort, ["year", "I(year + 1)"])
+
+
+@both_ways
+@pytest.mark.parametrize("unknown", [0, 60])
+def test_a_covariate_from_a_second_phase_is_refused(cohort, build, unknown):
+    cohort["y"] = (cohort["x1"] + cohort["x3"] > 1.5).astype(float).mask(unknown > ROW)
+    with refused("'v'", "Errors in covariates are not handled"):
+        with_v(build, cohort, cohort["exposed"].where((cohort["y"] == 1) | (ROW % 6 == 0)))
+    ordinary = with_v(build, cohort, cohort["exposed"].where(ROW % 10 >= 3))
+    assert len(ordinary.endog) == 2100
+
+
+@both_ways
+@pytest.mark.parametrize("rows", [[0], [1234], [5, 6, 2999]])
+@pytest.mark.parametrize("wild", [1e7, -99_999])
+@pytest.mark.parametrize("ordinary", ["age", "exposed"])
+def test_wild_values_are_named(cohort, build, rows, wild, ordinary):
+    values = cohort.assign(age=(60 + 12 * cohort["x2"]).round())[ordinary].astype(float)
+    values[rows] = wild
+    with refused("'v'", f"{wild:g} on {len(rows)} of"):
+        with_v(build, cohort, values)
+
+
+def test_a_wild_value_in_a_sparse_matrix(cohort):
+    exog = cohort[["x1", "x2"]].to_numpy(copy=True)
+    exog[7, 1] = 1e7
+    with refused("'x2'", "1e+07"):
+        SurrogateLogit(cohort["y"], sparse.csr_array(exog), cohort["flag"])
+
+
+@pytest.mark.parametrize("n", [150, N])
+def test_long_tails_are_not_wild(cohort, n):
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        columns = {
+            "cost": rng.lognormal(7, 3, n),
+            "spend": rng.lognormal(7, 2.5, n) * (rng.random(n) < 0.3),
+            "code": np.arange(n) == seed,
+            "visits": np.r_[400, 1, 1, np.zeros(n - 3)],
+            "in_order": np.sort(rng.exponential(size=n)) ** 3,
+        }
+        assert by_arrays(cohort[:n].assign(**columns), columns).exog.shape == (n, 6)

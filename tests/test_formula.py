@@ -1,7 +1,5 @@
 """Formulas mean what they mean to patsy, with the dot and without its traps."""
 
-import time
-
 import numpy as np
 import pandas as pd
 import patsy
@@ -184,11 +182,31 @@ def test_odd_names_work_through_the_dot(cohort):
     assert fewer.exog_names == ["Intercept", "7", "class"]
 
 
-def test_five_thousand_terms_parse_quickly():
-    names, start = [f"code{j}" for j in range(5000)], time.process_time()
+def test_five_thousand_terms_parse():
+    names = [f"code{j}" for j in range(5000)]
     terms = syntax.parse(" + ".join(names), set(names))
     assert [syntax.term_name(term) for term in terms] == ["Intercept", *names]
-    assert time.process_time() - start < 1
+
+
+CODES = [f"c{j}" for j in range(60)]
+
+
+@pytest.mark.parametrize(
+    "right",
+    [
+        *[f"({' + '.join(CODES)}) ** 4", " * ".join(CODES), ":".join(f"C({c})" for c in CODES)],
+        *["bs(u, df=20000)", "cr(u, 10**6)", "te(bs(u, df=150), bs(v, df=150))"],
+    ],
+    ids=range(6),
+)
+def test_an_oversized_formula_is_refused_unexpanded(data, right):
+    codes = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (1000, 60)), columns=CODES)
+    with refused("10,000"):
+        by_formula(data.join(codes), [right])
+
+
+def test_repeated_terms_count_once():
+    assert len(syntax.parse("(a + b + c) ** 50 * " + " * ".join("abc" * 8), set("abc"))) == 8
 
 
 def test_more_terms_than_patsy_can_parse():

@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from statsmodels.imputation import mice
 
 from statsmodels_surrogate import SurrogateLogit, datasets
 
@@ -62,7 +63,7 @@ def test_part_of_a_derived_outcome_may_be_a_covariate(cohort):
 @pytest.mark.parametrize(
     ("yes", "no", "shown"),
     [
-        ([2], [1], ["1, 2", "{1: 0, 2: 1}"]),
+        ([2], [1], ["1, 2", "<the value for yes>: 1"]),
         ([1], [0, 0, -9], ["-9", "{0: 0, 1: 1}"]),
         ([1], [2, 2, 9], ["1, 2, 9"]),
         (["yes"], ["no", "undecided"], ["'undecided'", "{'no': 0, 'yes': 1}"]),
@@ -146,6 +147,132 @@ def test_a_text_flag_can_also_be_compared_as_text(cohort):
 def test_unusable_surrogates(cohort, build, values, cause):
     with refused("flag", cause):
         build(cohort.assign(flag=values))
+
+
+# Outcome expressions
+
+
+def outcome(left, data):
+    return SurrogateLogit.from_formula(f"{left} ~ x1", data, "flag").endog
+
+
+@pytest.mark.parametrize(
+    ("left", "yes", "no", "gap"),
+    [
+        *(("I(v == 1)", 1, 0, gap) for gap in [-9, -1, 2, 9, 999, "-9", "?"]),
+        *(("I(v == 'yes')", "yes", "no", gap) for gap in ["Not reviewed", "pending", "later"]),
+        ("I(v == 1)", 1, 2, 9),
+        ("I(v >= 6.5)", 7.2, 5.4, -99),
+        ("I(v >= 6.5)", 7.2, 5.4, 999),
+        ("I(v < -2.5)", -3.1, -0.4, -99),
+        ("v.isin(['definite', 'probable'])", "definite", "absent", "not_abstracted"),
+        ("I(v.str.lower() == 'case')", "Case", "Control", "UNKNOWN"),
+        ("np.where(v == 1, 1, 0)", 1, 0, -9),
+    ],
+)
+def test_a_code_for_no_verdict_is_not_a_verdict(cohort, left, yes, no, gap):
+    data = cohort.assign(v=spelt(cohort["y"], [yes], [no], [gap]).infer_objects())
+    with refused("'v'", str(gap), "not reviewed"):
+        outcome(left, data)
+
+
+def test_a_few_undecided_charts_are_not_non_cases(cohort):
+    with refused("'v'", "-9"):
+        outcome("I(v == 1)", cohort.assign(v=spelt(cohort["y"], [1], [0, 0, -9], [None])))
+
+
+@pytest.mark.parametrize(
+    ("left", "yes", "no", "gap"),
+    [
+        ("v.map({1: 1, 0: 0})", [1], [0], [-9]),
+        ("I(v.replace(-9, np.nan) == 1)", [1], [0], [-9]),
+        ("v.where(v >= 0).isin([1])", [1], [0], [-9]),
+        ("I(pd.to_numeric(v, errors='coerce') > 6.5)", ["7.2"], ["5.1"], ["not done"]),
+        ("v.map({1: 1, 0: 0, 9: 0})", [1], [0, 9], [None]),
+        ("I(v == 1)", [1], [-1], [None]),
+        ("I(v > 0)", [1, 2], [-2, -1, 0], [None]),
+        ("I(v < -2.5)", [-3, -5, -9], [-2, -1, 0, 1, 2], [None]),
+        ("I(v >= 7)", [7, 8, 9, 9, 9], [0, 3, 5, 6], [None]),
+        ("I(v == 'definite')", ["definite"], ["possible", "none", "not confirmed"], [None]),
+        ("v", [b"Y"], [b"N", "N"], [b"", b" "]),
+        ("I(v == b'Y')", [b"Y"], [b"N"], [b""]),
+        ("I(v == 'Y')", [b"Y"], [b"N"], [b""]),
+        ("I(v.str.decode('ascii') == 'Y')", [b"Y"], [b"N"], [b""]),
+    ],
+)
+def test_outcome_expressions_that_give_the_verdicts(cohort, left, yes, no, gap):
+    data = cohort.assign(v=spelt(cohort["y"], yes, no, gap).infer_objects())
+    np.testing.assert_array_equal(outcome(left, data), cohort["y"])
+
+
+@pytest.mark.parametrize("dtype", [float, "Int64", "category"])
+@pytest.mark.parametrize(
+    "left",
+    [
+        *["I((a == 1) | (b == 1))", "I(~((a == 0) & (b == 0)))", "np.where(a == 1, 1, b)"],
+        *["I(a.isin([1]) | b.isin([1]))", "I((a == 1) | (b.fillna(0) == 1))"],
+    ],
+)
+def test_a_criterion_that_was_skipped_loses_no_case(cohort, left, dtype):
+    a = cohort["y"].mask((cohort["y"] == 1) & (cohort.index % 2 == 0), 0)
+    data = cohort.assign(a=a.astype(dtype), b=cohort["y"].mask(a == 1).astype(dtype))
+    np.testing.assert_array_equal(outcome(left, data), cohort["y"])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_blanks_follow_pandas_three_valued_logic(cohort, seed):
+    rng, unreviewed = np.random.default_rng(seed), cohort["y"].isna()
+    for name in "abc":
+        cohort[name] = pd.Series(rng.normal(6, 1, 3000)).mask(
+            unreviewed | (rng.random(3000) < 0.02)
+        )
+    code = "((a > 6.5) | (b < 5)) & ~(c > 7)"
+    expected = eval(code, dict(cohort[["a", "b", "c"]].astype("Float64")))
+    np.testing.assert_array_equal(outcome(f"I({code})", cohort), expected.astype(float))
+
+
+def test_a_column_that_everyone_has_reviews_no_row(cohort):
+    expected = (cohort["y"] * cohort["exposed"]).to_numpy()
+    np.testing.assert_array_equal(outcome("I((y == 1) & (exposed == 1))", cohort), expected)
+
+
+def test_blanks_that_leave_many_charts_undecided_are_refused(cohort):
+    data = cohort.assign(second=(0 * cohort["y"]).mask(cohort.index % 2 == 0))
+    with refused("'second'", "second.fillna(0)"):
+        outcome("I((y == 1) | (second == 1))", data)
+
+
+@pytest.mark.parametrize(
+    ("yes", "no"),
+    [
+        *[("Case", "Control"), ("Confirmed", "Not confirmed"), ("Confirmed", "Unconfirmed")],
+        *[("case", "non-case"), ("POSITIVE", "negative"), ("Stroke", "No stroke")],
+    ],
+)
+def test_a_suggested_map_points_the_right_way(cohort, yes, no):
+    with refused(f"{yes!r}: 1", f"{no!r}: 0"):
+        by_formula(cohort.assign(y=cohort["y"].map({1: yes, 0: no})))
+
+
+@pytest.mark.parametrize("values", [("Dead", "Alive"), ("Healthy", "Not healthy"), (1, 2), (5, 1)])
+def test_no_map_is_suggested_in_doubt(cohort, values):
+    with refused("<the value for yes>"):
+        by_formula(cohort.assign(y=cohort["y"].map(dict(enumerate(values)))))
+
+
+@pytest.mark.parametrize("digits", [0, 2])
+def test_an_amount_is_sent_to_the_model_for_amounts(cohort, digits):
+    with pytest.raises(ValueError, match="SurrogateGLM") as caught:
+        by_formula(cohort.assign(y=(cohort["y"] + 5 * cohort["x1"].abs()).round(digits)))
+    assert ".map(" not in str(caught.value)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_mice_is_refused_by_name(cohort):
+    imputed = mice.MICEData(cohort.loc[:500, ["y", "x1", "flag"]].copy())
+    runs = mice.MICE("y ~ x1", SurrogateLogit, imputed, 0, init_kwds={"surrogate": "flag"})
+    with refused("MICE", "pool()"):
+        runs.fit(1, 2)
 
 
 # CSV exports

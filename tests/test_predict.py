@@ -63,6 +63,12 @@ def test_no_rows(cohort, results):
         "I((x1 - x1.mean()) / np.std(x1))",
         "I(x1 > x1.median()) + C(exposed)",
         "x1.fillna(x1.mean())",
+        "I(x1 / np.ptp(x1))",
+        "np.digitize(x1, np.quantile(x1, [0.3, 0.6]))",
+        "site.map({'east': 1, 'north': 2, 'west': 4})",
+        "site.str[0]",
+        "np.column_stack([x1, x2 ** 2])",
+        "x1.apply(abs)",
     ],
 )
 def test_terms_keep_what_they_learnt_from_the_cohort(cohort, term):
@@ -72,12 +78,58 @@ def test_terms_keep_what_they_learnt_from_the_cohort(cohort, term):
     np.testing.assert_allclose(results.predict(cohort[5:6]), expected[5:6])
 
 
-@pytest.mark.parametrize("term", ["x1.rank()", "x1.groupby(site).transform('mean')"])
-def test_a_term_that_depends_on_other_rows_fits_but_cannot_predict(cohort, term):
-    results = by_formula(cohort, [term]).fit()
+def top_coded(values):
+    return np.minimum(values, np.sort(values)[-min(3, len(values))])
+
+
+def ward_mean(values, wards):
+    return values.groupby(wards).transform("mean")
+
+
+def imputed(values):
+    return values.fillna(values.mean())
+
+
+SCOPE = patsy.EvalEnvironment([globals()])
+ACROSS_ROWS = [
+    *["x1.rank()", "x1.groupby(ward).transform('mean')", "ward_mean(x1, ward)", "np.cumsum(x1)"],
+    *["x1.shift(fill_value=0)", "pd.cut(age, 4)", "pd.cut(age, 4, labels=False)", "pd.qcut(x1, 3)"],
+    *["site.astype('category').cat.codes", "top_coded(x1)", "I(x1 - x1.iloc[0])", "np.roll(x1, 1)"],
+    *[
+        "imputed(gappy.where(gappy.notna()))",
+        "I(x1 / max(x1.abs().tolist(), key=abs) > x2.values[::-1])",
+    ],
+]
+
+
+@pytest.fixture
+def wards(cohort):
+    age, gappy = (60 + 15 * cohort["x2"]).round().clip(40, 80), cohort["x3"].drop([1234, 2345])
+    return cohort.assign(ward=cohort.index // 500, age=age, gappy=gappy)
+
+
+@pytest.mark.parametrize("term", ACROSS_ROWS)
+def test_a_term_that_depends_on_other_rows_fits_but_cannot_predict(wards, term):
+    results = by_formula(wards, [term], eval_env=SCOPE).fit()
     assert len(results.predict()) == 3000
-    with refused(term, "other rows", "compute the column first"):
-        results.predict(cohort[:5])
+    with refused("other rows", "compute the column first"):
+        results.predict(wards[:5])
+
+
+@pytest.mark.parametrize("term", ["ward_mean(x1, ward)", "pd.cut(age, 4, labels=False)"])
+def test_such_a_term_is_refused_on_dask(wards, term):
+    dd = pytest.importorskip("dask.dataframe")
+    with refused(term, "partitions"):
+        by_formula(dd.from_pandas(wards, npartitions=6), [term], eval_env=SCOPE)
+
+
+@pytest.mark.parametrize("term", ["patsy.bs(x1, df=4)", "site.cat.codes", "I(site > 'north')"])
+def test_knots_and_category_order_are_those_of_the_cohort(cohort, term):
+    ordered = cohort.assign(site=pd.Categorical(cohort["site"], ["west", "north", "east"], True))
+    results = by_formula(ordered, [term], eval_env=SCOPE).fit()
+    np.testing.assert_allclose(results.model.exog, patsy.dmatrix(term, ordered))
+    for new in cohort[:9], cohort[:9].astype({"site": "category"}), cohort[:1]:
+        np.testing.assert_allclose(results.predict(new), results.predict()[: len(new)])
 
 
 def test_a_row_with_nothing_for_a_spline_or_a_factor(cohort):

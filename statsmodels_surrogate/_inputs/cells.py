@@ -18,6 +18,8 @@ WRITTEN_MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null", "."}
 PLACEHOLDERS = WRITTEN_MISSING | {"-", "--", "?", "none", "missing", "unknown"}
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf")
 NEARLY_NUMBER = re.compile(r"[-+$€£]?\d[\d.,' ]*%?")
+CODE_NAME = re.compile(r"(?i)(^|[\W_])(icd|dx|cpt|drg|ndc|zip|zipcode|postcode|code)[\d_]*(code)?$")
+FEW_LEVELS = 20
 INVISIBLE = re.compile(r"[\u00ad\u200b-\u200f\u2060\ufeff]")
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = re.compile(
@@ -33,6 +35,11 @@ def is_numeric(dtype: Any) -> bool:
 def is_text(dtype: Any) -> bool:
     """Objects or strings: anything that has to be looked at to be understood."""
     return dtype.kind in "OSU" and not isinstance(dtype, pd.CategoricalDtype)
+
+
+def decoded(value: Any) -> Any:
+    """Bytes, as SAS and HDF5 files give them, are text."""
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
 
 
 def folded(value: Any) -> str:
@@ -53,6 +60,10 @@ def distinct(column: pd.Series) -> tuple[Array, list[Any]]:
                 f"or leave it out ({leave_out(column.name)})."
             ) from None
         values, used = np.asarray(uniques, object).tolist(), np.ones(len(uniques), bool)
+    if column.dtype.kind in "OS" and any(isinstance(v, bytes) for v in values):
+        merged, texts = pd.factorize(np.array(list(map(decoded, values)), object))
+        codes, values = np.r_[merged, -1][codes], texts.tolist()
+        used = np.bincount(merged, used) > 0
     used &= np.array([not isinstance(v, str) or bool(v.strip()) for v in values], bool)
     if used.all():
         return codes, values
@@ -96,7 +107,7 @@ def is_number(value: Any) -> bool:
     return NUMBER.fullmatch(folded(value)) is not None
 
 
-def plain(column: pd.Series, as_number: bool) -> pd.Series:
+def plain(column: pd.Series, as_number: bool, decode: bool) -> pd.Series:
     """The column in the NumPy dtype that expressions expect, with NaN for blank cells."""
     kind, values = column.dtype.kind, None
     if kind in "iub" and not column.isna().any():
@@ -108,8 +119,13 @@ def plain(column: pd.Series, as_number: bool) -> pd.Series:
         values = values.astype(np.int64) if np.all(values % 1 == 0) else values
     elif is_text(column.dtype):
         codes, levels = distinct(column)
-        values = pd.Series([*levels, np.nan], dtype=object).to_numpy()[codes]
+        if decode:
+            values = pd.Series([*levels, np.nan], dtype=object).to_numpy()[codes]
+        else:
+            values = np.where(codes < 0, np.nan, column.to_numpy(object))
         return pd.Series(values, column.index, object, column.name).infer_objects()
+    elif decode and isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.rename_categories(decoded)
     return column if values is None else pd.Series(values, column.index, name=column.name)
 
 
@@ -126,15 +142,48 @@ def all_numbers(column: pd.Series) -> bool:
     return len(typed) == len(set(map(float, typed)))
 
 
+def _like_codes(column: pd.Series, codes: Array, values: list[Any]) -> bool:
+    """Whether numerals stored as text could well be labels, such as 250.0 and 401.9."""
+    typed = [v.strip() for v in values if isinstance(v, str)]
+    if _padded(typed):
+        return True
+    if len(typed) < max(len(values), 2) or not np.isfinite(amounts := np.array(typed, float)).all():
+        return False
+    if len(amounts := np.unique(amounts)) < 2 or is_zero_one(amounts):
+        return False
+    # A blank cell is reason enough for a column of amounts to have been read as text.
+    if (2 < len(typed) <= FEW_LEVELS and codes.min() >= 0) or CODE_NAME.search(str(column.name)):
+        return True
+    # Amounts that repeat this often fill their scale, where codes lie far apart on it.
+    units = (10.0**-d for d in range(3) if np.allclose(amounts, amounts.round(d), 0, 1e-9))
+    far_apart = np.median(np.diff(amounts)) > 10 * next(units, np.inf)
+    return bool(far_apart and (codes >= 0).sum() > 5 * len(amounts))
+
+
+def check_value_labels(column: pd.Series) -> None:
+    """Refuse an amount that became a categorical because Stata or SPSS labels some values."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return
+    levels = column.cat.categories.tolist()
+    labels = [v for v in levels if not isinstance(v, int | float | np.number)]
+    amounts = len(levels) - len(labels)
+    # If the labelled value does not occur, all that shows is the order that the readers impose.
+    if amounts > max(10, len(labels)) if labels else column.cat.ordered and amounts > FEW_LEVELS:
+        raise InputError(
+            f"{column.name!r} is a categorical of {amounts:,} numbers"
+            f"{f' and {listing(labels)}' if labels else ''}, so it looks like an amount with value "
+            "labels. Read the file with convert_categoricals=False, or write "
+            f"C({in_formula(column.name)}) for a level for each value."
+        )
+
+
 def holds_numbers(column: pd.Series) -> bool:
     """Whether a text column, named bare in a formula, is a quantity. Refuses to guess."""
     name, (codes, values) = column.name, distinct(column)
     as_levels = f"C({in_formula(name)})"
     text = [folded(v) for v in values if not is_number(v)]
     if not text:
-        typed = [v.strip() for v in values if isinstance(v, str)]
-        few = 2 < len(typed) == len(values) <= 20 and all(v.isdigit() for v in typed)
-        if (few and codes.min() >= 0) or _padded(values):
+        if _like_codes(column, codes, values):
             raise InputError(
                 f"{name!r} holds digits stored as text ({listing(values)}). Write {as_levels} if "
                 "they are categories, or convert the column with pd.to_numeric if they are amounts."

@@ -5,24 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from math import prod
 
 import numpy as np
-import pandas as pd
 
 from ..._matrix.partitions import is_dask
 from ..._typing import Array
 from ...exceptions import InputError
 from .. import checks, identifiers
 from ..table import Table, missing_cells
+from . import other_rows
 from .design import Design, least_width
-from .factor import Factor
+from .factor import Factor, Learnt
 from .syntax import Term
-
-PROBE = 1000  # rows on which a term is tried for dependence on other rows
-
-#: A factor, its contrast, and the rows on which it has no value.
-Learnt = tuple[Factor, Any, Array | None]
 
 
 def covariate_design(
@@ -46,9 +41,7 @@ def covariate_design(
         counts = {n: int(c) for n, c in zip(names, by_review.sum(axis=0), strict=True) if c}
     while True:
         checks.size(int(used.sum()), len(terms), _worst(counts))
-        learnt = _learn(table, factors, used)
-        # An expression can leave gaps of its own, as pd.cut does outside its bins.
-        gaps = {name: rows for name, (_, _, rows) in learnt.items() if rows is not None}
+        learnt, gaps = _learn(table, factors, used)
         if not gaps:
             return coded(terms, learnt, int(used.sum())), used, counts
         by_review = np.array([[(m[used] & rows).sum() for rows in gaps.values()] for m in among])
@@ -62,30 +55,25 @@ def _worst(counts: Mapping[str, int]) -> str:
     return "" if name is None else f" {name!r} is missing on {counts[name]:,} rows."
 
 
-def _learn(table: Table, factors: Mapping[str, Factor], used: Array) -> dict[str, Learnt]:
-    """Plain numeric columns have nothing to teach, so they are not even read."""
-    learnt: dict[str, Learnt] = {name: (factor, None, None) for name, factor in factors.items()}
+def _learn(
+    table: Table, factors: Mapping[str, Factor], used: Array
+) -> tuple[dict[str, Learnt], dict[str, Array]]:
+    """The factors, and the gaps that they leave of their own, as pd.cut does outside its bins."""
+    learnt, gaps = {name: Learnt(factor) for name, factor in factors.items()}, {}
+    # Plain numeric columns have nothing to teach, so they are not even read.
     todo = [f for f in factors.values() if f.expression or not all(f.sources.values())]
     frames = table.batches([list(f.sources) for f in todo], used)
-    for factor, frame in zip(todo, frames, strict=True):
-        factor, contrast, gaps = factor.learn(frame)
-        in_parts = is_dask(table.data)
-        if factor.expression and not _row_wise(factor, frame if in_parts else frame.iloc[:PROBE]):
-            if in_parts:
+    for given, frame in zip(todo, frames, strict=True):
+        factor, contrast, values = found = given.learn(frame)
+        assert values is not None
+        if not other_rows.row_wise(factor, frame, values):
+            if is_dask(table.data):
                 raise checks.other_rows_error(factor.name, "between the partitions of a Dask frame")
             factor = replace(factor, row_wise=False)
-        learnt[factor.name] = factor, contrast, gaps
-    return learnt
-
-
-def _row_wise(factor: Factor, frame: pd.DataFrame) -> bool:
-    """Whether half of the rows get the same values without the other half."""
-    half = len(frame) // 2
-    try:
-        alone, together = factor.values(frame.iloc[half:]), factor.values(frame)[..., half:]
-    except ValueError:  # such as levels of pd.qcut that the whole cohort does not have
-        return False
-    return bool(np.allclose(alone, together, 1e-12, 1e-12, equal_nan=True))
+        learnt[factor.name] = Learnt(factor, contrast)
+        if (rows := found.gaps) is not None:
+            gaps[factor.name] = rows
+    return learnt, gaps
 
 
 def coded(terms: list[Term], learnt: Mapping[str, Learnt], rows: int) -> Design:
@@ -100,9 +88,13 @@ def coded(terms: list[Term], learnt: Mapping[str, Learnt], rows: int) -> Design:
     widest = int(np.argmax(widths))
     cause = f" {':'.join(names[widest])!r} alone has {widths[widest]:,}." * (widths[widest] > 20)
     checks.size(rows, sum(widths), cause)
-    design = Design.of(
-        names, factors, {name: contrast for name, (_, contrast, _) in learnt.items()}
-    )
+    contrasts = {name: contrast for name, (_, contrast, _) in learnt.items()}
+    for term in names:
+        # With its margins, or without them and coded in full, a term has a column for every cell.
+        if len(term) > 1:
+            full = prod(len(factors[f].levels or [0]) for f in term if contrasts[f] is None)
+            checks.size(rows, full, f" {':'.join(term)!r} alone has {full:,}.")
+    design = Design.of(names, factors, contrasts)
     checks.size(rows, len(design.names), cause)
     checks.distinct_names(design.names, "The model")
     return design

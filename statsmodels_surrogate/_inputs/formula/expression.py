@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import ast
 import builtins
+import inspect
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +16,8 @@ import pandas as pd
 import patsy.builtins
 
 from ...exceptions import InputError
-from ..wording import unknown
+from .. import checks
+from ..wording import listing, unknown
 from . import rewriting, stored
 
 
@@ -27,10 +30,19 @@ class Coded(NamedTuple):
 
 
 BUILTINS = {name: getattr(patsy.builtins, name) for name in patsy.builtins.__all__} | {"C": Coded}
+IMPUTERS = "statsmodels.imputation.mice", "statsmodels.imputation.bayes_mi"
 
 
 def capture(eval_env: Any) -> Mapping[str, Any]:
     """The variables of whoever called the function that calls this one."""
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if frame.f_globals.get("__name__") in IMPUTERS:
+            raise InputError(
+                "statsmodels' MICE and MI cannot be used with this model: they fill in the "
+                "outcome too, so every row would pass for a reviewed one. Impute the covariates "
+                "alone, fit each completed data set, and combine the results with pool()."
+            )
     if eval_env == -1:  # statsmodels' spelling of an empty environment
         return {}
     return patsy.EvalEnvironment.capture(eval_env, reference=2).namespace
@@ -86,6 +98,16 @@ class Expression:
         amounts = rewriting.passed_to(ast.parse(self.code), rewriting.CUTTERS)
         return [c for c in self.sources if c not in amounts or len(self.sources) > 1]
 
+    @property
+    def reads_bytes(self) -> bool:
+        """Whether the code is written for bytes. Any other code gets them as text."""
+        values = [*rewriting.constants(ast.parse(self.code)), *self.scope.values()]
+        return "decode" in self.code or any(rewriting.holds(v, bytes) for v in values)
+
+    def uses_order(self, ordered: bool) -> bool:
+        """Whether the result may depend on a categorical source's list of categories."""
+        return "codes" in self.code or (ordered and any(sign in self.code for sign in "<>"))
+
     def __call__(self, data: Mapping[str, Any]) -> Any:
         """Evaluate. The first call is the one from which splines and centring learn."""
         learning, transforms = self.transforms is None, list(self.transforms or ())
@@ -93,13 +115,11 @@ class Expression:
         def stateful(make: Callable[[], Any], *args: Any, **kwargs: Any) -> Any:
             if not learning:
                 return transforms.pop(0).transform(*args, **kwargs)
-            transforms.append(transform := make())
-            transform.memorize_chunk(*args, **kwargs)
-            transform.memorize_finish()
+            transforms.append(transform := _memorize(make(), self.name, *args, **kwargs))
             return transform.transform(*args, **kwargs)
 
         def statistic(key: int, value: Any) -> Any:
-            if learning and isinstance(value, int | float | np.number):
+            if learning and _is_summary(value, len(data[self.sources[0]])):
                 statistics[key] = stored.portable(value)
             return statistics.get(key, value)
 
@@ -148,6 +168,10 @@ class Expression:
                 series[name] = stored.portable((value.index.tolist(), value.tolist()))
             else:
                 scope[name] = value
+        categories = self.categories
+        if categories and self.personal and not with_rows:
+            categories = {}
+            references["categories"] = f"__main__:the categories of {listing(self.categories)}"
         return {
             "name": self.name,
             "code": ast.unparse(tree),
@@ -161,7 +185,7 @@ class Expression:
             "personal": self.personal,
             "transforms": [stored.transform_state(t, with_rows) for t in self.transforms or ()],
             "statistics": stored.portable(self.statistics),
-            "categories": stored.portable(self.categories),
+            "categories": stored.portable(categories),
         }
 
     @classmethod
@@ -191,3 +215,30 @@ class Expression:
         scope = rewriting.needed(rewriting.without_coding(self.code), self.scope)
         state = replace(self, scope={}).dump()
         return Expression.load, (state | {"scope": scope},)
+
+
+def _is_summary(value: Any, rows: int) -> bool:
+    """One number, or a few such as quantiles, as opposed to one for each row."""
+    if isinstance(value, np.ndarray):
+        return value.dtype.kind in "fi" and value.size < min(rows, stored.MAX_NUMBERS)
+    return isinstance(value, int | float | np.number)
+
+
+def _memorize(transform: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
+    kind = type(transform)
+    if kind.__module__ in ("patsy.splines", "patsy.mgcv_cubic_splines") and args:
+        # Refused before the basis is built. A tensor product multiplies its margins' columns.
+        df = args[1] if len(args) > 1 else kwargs.get("df")
+        if kind.__name__ == "TE":
+            df = prod(np.shape(margin)[-1] for margin in args if np.ndim(margin) == 2)
+        if isinstance(df, int | np.integer) and df > 0:
+            checks.size(len(args[0]), int(df), f" {name!r} alone has {df:,}.")
+    if kind is patsy.state.Standardize and len(args) == 1:  # patsy would loop over the rows
+        x = np.asarray(args[0], float).reshape(len(args[0]), -1)
+        transform.current_n = len(x)
+        transform.current_mean = x.mean(axis=0)
+        transform.current_M2 = len(x) * x.var(axis=0)
+        return transform
+    transform.memorize_chunk(*args, **kwargs)
+    transform.memorize_finish()
+    return transform

@@ -25,6 +25,7 @@ from . import rewriting, syntax
 from .covariates import coded, covariate_design
 from .expression import Expression
 from .factor import Factor
+from .outcome import outcome_values
 from .syntax import Symbol, Term
 
 
@@ -120,9 +121,7 @@ def read(
     local = table.fetch(needed := list({*taken, *_sources(strata.values())}))[needed]
     index, inside = local.index, vectors.subset_mask(subset, local.index)
     y, rows = np.full(len(local), np.nan), local if inside.all() else local[inside]
-    if outcome.expression is not None:
-        outcome = outcome.learn(rows)[0]
-    y[inside] = read_outcome(outcome.series(rows))
+    y[inside] = outcome_values(outcome, rows, read_outcome)
     unreviewed = np.isnan(y)
     blank = vectors.blank_rows(local, _sources(proxies.values()), inside & unreviewed)
     design, used, gaps = covariate_design(

@@ -17,6 +17,9 @@ GAP_HANDLERS = {"fillna", "isna", "isnull", "notna", "notnull", "isnan", "nan_to
 CUTTERS = {"cut", "digitize", "bs", "cr", "cc"}
 LOOKUPS = {"map", "isin", "replace", "searchsorted", "interp"}
 SUMMARIES = {"mean", "median", "std", "var", "min", "max", "sum", "quantile", "percentile"}
+SUMMARIES |= {"ptp", "amin", "amax", "average", "iqr", "sem", "norm", "len", "count", "nunique"}
+RECODERS = {"map", "replace", "where", "mask", "apply", "to_numeric", "to_datetime"}
+TESTS = {"isin", "between", "eq", "ne", "gt", "ge", "lt", "le", "astype"}
 SCOPES = ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
 
 
@@ -157,6 +160,37 @@ def passed_to(tree: ast.AST, words: Collection[str]) -> list[str]:
     return _columns(n for node in ast.walk(tree) if _word(node) in words for n in ast.walk(node))
 
 
+def unlearnt(tree: ast.AST, learnt: Collection[int]) -> Iterator[ast.AST]:
+    """Every node outside the summaries whose values have been fixed."""
+    if isinstance(tree, ast.Call) and _word(tree) == STATISTIC:
+        if ast.literal_eval(tree.args[0]) in learnt:
+            return
+        tree = tree.args[1]
+    yield tree
+    for child in ast.iter_child_nodes(tree):
+        yield from unlearnt(child, learnt)
+
+
+def constants(tree: ast.AST) -> list[Any]:
+    """The numbers and text written in the code."""
+    if _column(tree) is not None or _key(tree, VALUE) is not None:
+        return []
+    if isinstance(getattr(tree, "operand", tree), ast.Constant):
+        return [eval(ast.unparse(tree))]  # with its sign
+    return [value for child in ast.iter_child_nodes(tree) for value in constants(child)]
+
+
+def recoded_operands(tree: ast.AST) -> Iterator[ast.AST]:
+    """Single columns that are recoded and then tested, so that a NaN would turn into False."""
+    for node in ast.walk(tree):
+        operands: list[ast.expr] = []
+        if isinstance(node, ast.Compare):
+            operands = [node.left, *node.comparators]
+        elif isinstance(node, ast.Attribute) and node.attr in TESTS:
+            operands = [node.value]
+        yield from (o for o in operands if len(sources(o)) == 1 and passed_to(o, RECODERS))
+
+
 def tables(tree: ast.AST) -> set[str]:
     """The values in which rows are looked up, as opposed to vectors that run alongside them."""
     calls = (n for n in ast.walk(tree) if isinstance(n, ast.Call) and _word(n) in LOOKUPS)
@@ -177,10 +211,11 @@ def _operands(node: ast.AST) -> Iterator[ast.AST]:
                 yield from _operands(child)
 
 
-def _is_text(value: Any) -> bool:
+def holds(value: Any, kind: Any) -> bool:
+    """Whether a value, or one of the first in a collection, is of the given type."""
     if isinstance(value, Collection) and not isinstance(value, str | bytes | type):
-        return getattr(value, "ndim", 1) > 0 and any(map(_is_text, islice(value, 10)))
-    return isinstance(value, str | bytes)
+        return getattr(value, "ndim", 1) > 0 and any(isinstance(v, kind) for v in islice(value, 10))
+    return isinstance(value, kind)
 
 
 def meeting_text(tree: ast.AST, scope: Mapping[str, Any]) -> list[str]:
@@ -193,6 +228,6 @@ def meeting_text(tree: ast.AST, scope: Mapping[str, Any]) -> list[str]:
                 n.value if isinstance(n, ast.Constant) else scope.get(_key(n, VALUE) or _word(n))
                 for n in operands
             )
-            if any(map(_is_text, values)):
+            if any(holds(value, str | bytes) for value in values):
                 found += _columns(operands)
     return list(dict.fromkeys(found))

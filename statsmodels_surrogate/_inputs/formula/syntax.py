@@ -9,9 +9,11 @@ from tokenize import TokenError
 from typing import Any
 
 import patsy
+from patsy.parse_formula import parse_formula
 
 from ..._typing import Array
 from ...exceptions import InputError
+from .. import checks
 from ..wording import unknown
 
 QUOTED = re.compile(r"""Q\(\s*(['"])([^'"]*)\1\s*\)""")
@@ -96,7 +98,9 @@ def parse(text: str, columns: Collection[str], dot: Sequence[str] = ()) -> list[
 
 def _compound(chunk: str, columns: Collection[str]) -> list[Term]:
     try:
-        terms = patsy.ModelDesc.from_formula(chunk).rhs_termlist
+        tree = parse_formula(chunk)
+        _expand(tree)
+        terms = patsy.ModelDesc.from_formula(tree).rhs_termlist
     except RecursionError:
         raise InputError(
             f"'{chunk[:40]}...' has too many terms inside one bracket. Split it into several."
@@ -109,6 +113,40 @@ def _compound(chunk: str, columns: Collection[str]) -> list[Term]:
     if any(factor.code == "." for term in terms for factor in term.factors):
         raise InputError(f"'.' must stand alone in a formula, not inside {chunk!r}.")
     return [tuple(symbol(factor.code, columns) for factor in term.factors) for term in terms]
+
+
+def _expand(node: Any) -> set[frozenset[str]]:
+    """The terms that patsy would make, giving up as soon as there are too many."""
+    if not node.args:
+        return {frozenset([node.token.extra])} if node.type == "PYTHON_EXPR" else set()
+    left = _expand(node.args[0])
+    if len(node.args) == 1:
+        return left
+    if node.type == "**":
+        power, terms = str(getattr(node.args[1].token, "extra", "")), left
+        for _ in range(min(int(power), len(left)) - 1 if power.isdigit() else 0):
+            terms = _products(terms, left)
+        return terms
+    right = _expand(node.args[1])
+    if node.type == ":":
+        return _products(left, right)
+    if node.type == "*":
+        return left | right | _products(left, right)
+    if node.type == "/":
+        return left | _products({frozenset().union(*left)}, right)
+    return left - right if node.type == "-" else left | right
+
+
+def _products(left: set[frozenset[str]], right: set[frozenset[str]]) -> set[frozenset[str]]:
+    terms: set[frozenset[str]] = set()
+    for term in left:
+        terms.update(term | other for other in right)
+        if len(terms) > checks.MAX_COLUMNS:
+            raise InputError(
+                f"The formula expands to more than {checks.MAX_COLUMNS:,} terms, and that is the "
+                "limit on columns. Use fewer interactions."
+            )
+    return terms
 
 
 def term_name(term: Term) -> str:
