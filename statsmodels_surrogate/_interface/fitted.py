@@ -10,10 +10,10 @@ from .._analyses.record import Record
 from .._inference.inference import Inference
 from .._typing import Array
 from .model_core import ModelCore
-from .tables import TabledResults
+from .publishing import Publishing
 
 
-class FittedResults(TabledResults):
+class FittedResults(Publishing):
     """The estimates and the record outlive the rows; everything else goes through the model."""
 
     model: ModelCore

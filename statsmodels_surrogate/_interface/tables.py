@@ -50,35 +50,6 @@ class TabledResults(StandardResults):
         frame = coefficients.frame(names, self._curves[which], self._effect, alpha, **more)
         return coefficients.adjusted(frame, which != self._labels.constant, adjust, alpha)
 
-    def compare(self) -> Any:
-        """Defined for a single fit alone."""
-        raise NotImplementedError("compare() needs a single fit.")
-
-    def plot_forest(
-        self, terms: Any = None, alpha: float = 0.05, compare: bool = False, ax: Axes | None = None
-    ) -> Figure:
-        """Plot odds ratios with their intervals. Plots need the ``plot`` extra.
-
-        Parameters
-        ----------
-        terms : str or list of str, optional
-            By default all but the intercept; 150 at most.
-        alpha : float
-            The intervals have level ``1 - alpha``.
-        compare : bool
-            Whether to show the three analyses of `compare`.
-        ax : matplotlib.axes.Axes, optional
-            Where to draw; by default a new figure.
-
-        Returns
-        -------
-        matplotlib.figure.Figure
-        """
-        if compare:
-            return self.compare().plot_forest(terms, alpha, ax)
-        frame = self.summary_frame(alpha, terms=self._labels.slopes(terms))
-        return plots.forest({"Augmented": frame}, alpha, ax)
-
     def plot_volcano(
         self, terms: Any = None, alpha: float = 0.05, adjust: str = "fdr_bh", ax: Axes | None = None
     ) -> Figure:
