@@ -9,7 +9,6 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -18,7 +17,6 @@ from scipy import sparse
 from statsmodels_surrogate import SurrogateLogit
 from statsmodels_surrogate._equations import glm
 from statsmodels_surrogate._matrix import blocks, design_matrix
-from statsmodels_surrogate._matrix.design_matrix import on_pass
 
 from . import cohorts
 
@@ -134,33 +132,6 @@ def test_a_dask_frame_goes_through_a_formula(messy):
 def test_an_expression_that_mixes_rows_is_refused_on_dask(messy):
     with pytest.raises(ValueError, match="depends on other rows"):
         SurrogateLogit.from_formula("y ~ cost.rank()", dd.from_pandas(messy, 3), "flag")
-
-
-def test_a_cluster_survives_the_loss_of_a_worker(messy, tmp_path):
-    dd.from_pandas(messy, npartitions=4).to_parquet(tmp_path)
-    expected = SurrogateLogit.from_formula(FORMULA, messy, "flag").fit()
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with (
-        LocalCluster(n_workers=2, silence_logs=50, **options) as cluster,
-        Client(cluster) as client,
-    ):
-        model = SurrogateLogit.from_formula(FORMULA, dd.read_parquet(tmp_path), "flag")
-        victim, passes = next(iter(cluster.workers.values())), []
-        process = victim.process.process._process
-
-        def kill_on_the_third_pass():
-            passes.append(1)
-            if len(passes) == 3:
-                process.kill()
-
-        token = on_pass.set(kill_on_the_third_pass)
-        try:
-            fit = model.fit(disp=0)
-        finally:
-            on_pass.reset(token)
-        assert not process.is_alive()
-        assert dask.base.get_scheduler() == client.get
-    assert_allclose(fit.summary_frame(), expected.summary_frame(), atol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -15,24 +15,34 @@ from .._matrix.partitions import Partitions, is_dask, partition
 from .._matrix.scaling import Scaling
 from .._typing import Array, Block
 from ..exceptions import InputError
-from . import binary, cells, checks, vectors
+from . import binary, cells, checks, foreign, vectors
 from .dataset import Dataset
 from .formula.design import Design
 from .labels import Labels
+from .snapshot import Snapshot, in_order
 from .table import as_frame
 
 
 def matrix(exog: Any, design: Design | None = None) -> Partitions:
-    """Wrap a design matrix in any storage; a frame's columns are picked by name."""
+    """Wrap a design matrix that is in memory; a frame's columns are picked by name."""
     if hasattr(exog, "columns"):
         exog = as_frame(exog)
         design = design or Design.of_columns(list(exog.columns))
         ready = list(exog.columns) == design.names and set(exog.dtypes) == {np.dtype(float)}
-        if is_dask(exog) or not ready or design.sources != design.names:
+        if not ready or design.sources != design.names:
             return partition(exog).transform(design.build)
-    if is_dask(exog):
-        return partition(exog).transform(_block)
     return partition(_block(exog))
+
+
+def evaluated(exog: Any, given: Mapping[str, Any]) -> tuple[Snapshot, Partitions, dict[str, Any]]:
+    """As `matrix`, for Dask. The vectors come from the same evaluation."""
+    if not hasattr(exog, "columns"):
+        snapshot = Snapshot(exog, vectors=given, prepare=_block)
+        return snapshot, *snapshot.hand_over()
+    exog = as_frame(exog)
+    snapshot = Snapshot(exog, vectors=given)
+    parts, vectors = snapshot.hand_over()
+    return snapshot, parts.transform(Design.of_columns(list(exog.columns)).build), vectors
 
 
 def _block(exog: Any) -> Block:
@@ -59,7 +69,9 @@ def read(
     missing: str,
     read_outcome: Callable[[pd.Series], Array],
 ) -> Dataset:
-    if isinstance(exog, pd.Series):
+    has_positions = foreign.is_foreign(exog)  # and no labels, though pandas will number its rows
+    exog = foreign.to_pandas(exog)
+    if hasattr(exog, "to_frame"):
         exog = exog.to_frame()
     elif not hasattr(exog, "shape"):
         exog = np.asarray(exog)
@@ -70,19 +82,31 @@ def read(
     names = list(map(str, getattr(exog, "columns", described)))
     checks.distinct_names(names, "exog")
     checks.size(np.iinfo(int).max if is_dask(exog) else exog.shape[0], exog.shape[1])
-    parts = matrix(exog)
+    given = {"endog": endog, "surrogate": surrogate, "sampling": sampling, **sides}
+    snapshot, own = None, exog.index if hasattr(exog, "columns") and not has_positions else None
+    if is_dask(exog):
+        snapshot, parts, given = evaluated(exog, given)
+        own = snapshot.index
+        if own is not None and not own.is_unique and isinstance(endog, pd.Series):
+            own = None  # a Dask frame's labels often start again in each partition
+    else:
+        parts, given = matrix(exog), in_order(given, own)
     n, p = int(sum(parts.sizes)), exog.shape[1]
     checks.size(n, p)
-    labelled = [v for v in (exog, endog) if isinstance(v, pd.Series | pd.DataFrame)]
-    index, named = labelled[0].index if labelled else pd.RangeIndex(n), bool(labelled or names)
+    if own is None and isinstance(given["endog"], pd.Series | pd.DataFrame):
+        own = given["endog"].index
+    labelled = own is not None
+    index, named = pd.RangeIndex(n) if own is None else own, labelled or bool(names)
     if len(index) != n:
         raise InputError(f"endog has {len(index):,} rows, but exog has {n:,}.")
-    outcome = vectors.single(endog, "endog", index, bool(labelled))
+    sides = foreign.by_position(given, index)
+    endog, surrogate, sampling = map(sides.pop, ("endog", "surrogate", "sampling"))
+    outcome = vectors.single(endog, "endog", index, labelled)
     outcome = outcome.rename("y") if outcome.name == "endog" else outcome
     y, scaling = read_outcome(outcome), Scaling.of(parts)
     has_names, names = bool(names), names or _default_names(scaling)
 
-    proxies = vectors.aligned(surrogate, "surrogate", index, bool(labelled))
+    proxies = vectors.aligned(surrogate, "surrogate", index, labelled)
     checks.distinct_names(list(proxies.columns), "surrogate")
     used, counts = np.ones(n, bool), np.zeros(p, int)
     if not np.isfinite(scaling.sd).all():
@@ -102,9 +126,7 @@ def read(
 
     surrogates, values = _surrogates(rows(proxies))
     if sampling is not None:
-        sampling = vectors.strata(
-            rows(vectors.aligned(sampling, "sampling", index, bool(labelled)))
-        )
+        sampling = vectors.strata(rows(vectors.aligned(sampling, "sampling", index, labelled)))
     gaps = {name: int(count) for name, count in zip(names, counts, strict=True) if count}
     labels = Labels(
         str(outcome.name), Design.of_columns(names), surrogates, None, named, has_names, n, 0, gaps
@@ -115,11 +137,11 @@ def read(
         y[used],
         values,
         sampling=sampling,
-        sides={k: vectors.single(v, k, index, bool(labelled)) for k, v in sides.items()},
+        sides={k: vectors.single(v, k, index, labelled) for k, v in sides.items()},
         plain=set(names),
         index=index,
         used=used,
-        frame=None,
+        frame=snapshot,
     )
 
 

@@ -1,19 +1,21 @@
-"""The user's frame, pandas or Dask, read a few columns at a time."""
+"""The user's frame, in memory or in Dask, read a few columns at a time."""
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._matrix.partitions import Partitions, in_memory, is_dask, partition
+from .._matrix.lazy.source import join
+from .._matrix.partitions import Partitions, is_dask, partition
 from .._typing import Array
 from ..exceptions import InputError
-from . import cells
+from . import cells, foreign, misread
+from .snapshot import Snapshot, in_order
 from .wording import unknown
 
 BATCH = 8  # columns of a Dask frame that come to the client at once
@@ -21,10 +23,13 @@ BATCH = 8  # columns of a Dask frame that come to the client at once
 
 def as_frame(data: Any) -> Any:
     """A frame with text labels, safe from later changes to the caller's rows and columns."""
+    data = foreign.to_pandas(data)
     if isinstance(data, Mapping | np.recarray):
         data = pd.DataFrame(data)
     if not hasattr(data, "columns") or not hasattr(data, "index"):
-        raise TypeError(f"data must be a pandas or Dask DataFrame, not {type(data).__name__}.")
+        raise TypeError(
+            f"data must be a pandas, Polars, Arrow or Dask DataFrame, not {type(data).__name__}."
+        )
     data = data.copy() if is_dask(data) else data.copy(deep=False)
     if not all(isinstance(c, str) for c in data.columns):
         data.columns = list(map(str, data.columns))
@@ -32,32 +37,50 @@ def as_frame(data: Any) -> Any:
 
 
 class Table:
+    """Call `evaluate` before reading any rows."""
+
     def __init__(self, data: Any) -> None:
         self.data = as_frame(data)
+        misread.check(self.data)
         self.dtypes = dict(zip(self.data.columns, self.data.dtypes, strict=True))
-        if len(self.dtypes) == 1 and (found := re.search("[;\t|]", *self.dtypes)):
-            raise InputError(
-                f"The data has just one column, {found.string!r:.60}. Read the file with "
-                f"sep={found[0]!r}."
-            )
-        self._partitions: dict[frozenset[str], Partitions] = {}
         self._repeated = {c for c, count in Counter(self.data.columns).items() if count > 1}
+        self._snapshot: Snapshot | None = None
 
     def add(self, name: str, values: pd.Series) -> None:
         self.data = self.data.assign(**{name: values.array})
         self.dtypes[name] = values.dtype
 
-    def _select(self, columns: Sequence[str]) -> Any:
+    def evaluate(self, columns: Iterable[str], vectors: Mapping[str, Any]) -> dict[str, Any]:
+        """Fix the rows, of a Dask frame only in these columns, and bring the vectors to memory."""
+        if is_dask(self.data):
+            self._snapshot = Snapshot(self.data, self._checked(columns), vectors)
+            self._parts, vectors = self._snapshot.hand_over()
+            index = self._snapshot.index
+        else:
+            index = self.data.index
+            vectors = in_order(vectors, index)
+        return foreign.by_position(vectors, index)
+
+    @property
+    def frame(self) -> pd.DataFrame | Snapshot:
+        """For later: ``frame[name]`` is any of ``frame.columns``, in the order of these rows."""
+        return self.data if self._snapshot is None else self._snapshot
+
+    def _checked(self, columns: Iterable[str]) -> list[str]:
+        columns = list(dict.fromkeys(columns))
         for column in columns:
             if column not in self.dtypes:
                 raise unknown(column, "a column of the data", self.dtypes)
             if column in self._repeated:
                 raise InputError(f"The data has two columns named {column!r}. Rename or drop one.")
-        few = is_dask(self.data) or len(columns) < len(self.dtypes) / 2
-        return self.data[list(dict.fromkeys(columns))] if few else self.data
+        return columns
 
     def fetch(self, columns: Sequence[str], keep: Array | None = None) -> pd.DataFrame:
-        frame = in_memory(self._select(columns))
+        if self._snapshot is None:
+            (frame,) = self.partitions(columns).pieces
+        else:
+            frame = join(self._parts.map(partial(_copied, self._checked(columns)), threaded=True))
+            frame = frame.set_axis(self._snapshot.index)
         return frame if keep is None or keep.all() else frame[keep]
 
     def batches(self, needs: Sequence[Sequence[str]], keep: Array) -> Iterator[pd.DataFrame]:
@@ -68,10 +91,16 @@ class Table:
             yield from [self.fetch([c for need in batch for c in need], keep)] * len(batch)
 
     def partitions(self, columns: Sequence[str]) -> Partitions:
-        # Counting a Dask frame's rows takes a pass, which need not be repeated.
-        if (key := frozenset(columns)) not in self._partitions:
-            self._partitions[key] = partition(self._select(columns))
-        return self._partitions[key]
+        """Pieces that have these columns, and perhaps others."""
+        columns = self._checked(columns)
+        if self._snapshot is not None:
+            return self._parts
+        return partition(self.data[columns] if len(columns) < len(self.dtypes) / 2 else self.data)
+
+
+def _copied(columns: list[str], frame: pd.DataFrame) -> pd.DataFrame:
+    """A view would hold the partition's file open."""
+    return frame[columns].copy().set_axis(pd.RangeIndex(len(frame)))
 
 
 def missing_cells(frame: pd.DataFrame, among: Array, columns: Sequence[str]) -> tuple[Array, Array]:

@@ -9,27 +9,91 @@ import numpy as np
 from scipy import sparse
 
 from .._typing import Array, Block
+from . import threads
 from .partitions import cut
 
 DENSE_CELLS = 2**19  # stays in cache, yet is large enough for threaded BLAS
-SPARSE_CELLS = 2**25  # slicing a sparse matrix copies it, so slice seldom
+SPARSE_CELLS = 2**20  # likewise, but SciPy takes longer to set up each product
 MIN_ROWS = 1024
+#: With fewer blocks, starting threads costs more than it saves, and BLAS uses its own.
+THREADED_BLOCKS = 6
+FEW_VECTORS = 3  # up to this many matrix-vector products are quicker than one matrix product
+#: A sum of squares that is this many times its deviations' has lost too many digits to them.
+CANCELLATION = 1e3
 
 
-def split(piece: Block, rows: Sequence[Any], width: int) -> Iterator[tuple[Any, ...]]:
-    """Yield ``(block, *rows)`` in float64, leaving room for ``width`` results per row."""
-    n, p = piece.shape
-    if sparse.issparse(piece):
-        step = SPARSE_CELLS // max(piece.nnz // max(n, 1), 8 * width)
-    else:
-        step = DENSE_CELLS // max(p, width, 16)
-    # With many columns, adding up the blocks' p x p results would rival computing them.
-    step = max(step, MIN_ROWS, min(4 * p, 2**22 // p))
+def run(
+    function: Callable[..., Any],
+    piece: Block,
+    rows: Sequence[Any],
+    combine: Callable[[Iterator[Any]], Any],
+    *,
+    width: int = 1,
+    cells: int = 0,
+    threaded: bool = True,
+) -> Any:
+    """Combine ``function(block, *rows)`` over the blocks of a piece, in order and in float64.
+
+    The function makes ``width`` numbers for each row, and returns ``cells`` if it sums them.
+    """
+    n, step = piece.shape[0], _step(piece, width, cells)
     if n <= step:
-        yield (piece.astype(float, copy=False), *rows)
-        return
-    for a in range(0, n, step):
-        yield (piece[a : a + step].astype(float, copy=False), *(cut(r, a, a + step) for r in rows))
+        return function(piece if piece.dtype == float else piece.astype(float), *rows)
+    step = -(-n // -(-n // step))  # equal blocks keep the threads equally busy
+
+    def on_block(start: int) -> Any:
+        stop = min(start + step, n)
+        return function(_rows(piece, start, stop), *(cut(r, start, stop) for r in rows))
+
+    starts = range(0, n, step)
+    if threaded and (len(starts) >= THREADED_BLOCKS or sparse.issparse(piece)):
+        return threads.run(on_block, starts, combine, cells)
+    return combine(map(on_block, starts))
+
+
+def _step(piece: Block, width: int, cells: int) -> int:
+    """Rows in a block: enough, too, that adding up the results does not rival computing them."""
+    n, p = piece.shape
+    if isinstance(piece, np.ndarray):
+        return max(DENSE_CELLS // max(p, width, 16), MIN_ROWS, min(4 * cells, 2**22) // p)
+    filled = piece.nnz // max(n, 1)
+    return max(SPARSE_CELLS // max(filled, width, 8), MIN_ROWS, cells // max(filled, width, 8))
+
+
+def _rows(piece: Block, start: int, stop: int) -> Block:
+    if isinstance(piece, np.ndarray):
+        return piece[start:stop].astype(float, copy=False)
+    indptr = piece.indptr[start : stop + 1]
+    # SciPy copies a slice that it knows to be a small part of an array.
+    data, indices = (
+        np.asarray(v[indptr[0] : indptr[-1]].data) for v in (piece.data, piece.indices)
+    )
+    parts = data.astype(float, copy=False), indices, indptr - indptr[0]
+    return sparse.csr_array(parts, (stop - start, piece.shape[1]))
+
+
+def predictors(coef: Array, block: Block) -> Array:
+    """Return ``coef @ block.T``."""
+    if isinstance(block, np.ndarray):
+        return weighted_sums(coef, block.T)
+    return block @ coef if coef.ndim == 1 else np.ascontiguousarray((block @ coef.T).T)
+
+
+def weighted_sums(weights: Array, block: Block) -> Array:
+    """Return ``weights @ block``."""
+    if weights.ndim == 2 and len(weights) <= FEW_VECTORS and isinstance(block, np.ndarray):
+        return (weights[:, None] @ block)[:, 0]
+    return weights @ block
+
+
+def group_sums(piece: Block, weights: Any) -> Array:
+    """Return ``weights @ piece`` for sparse weights, without a copy of the piece."""
+    if sparse.issparse(piece) or (piece.flags.c_contiguous and piece.dtype == float):
+        return dense(weights @ piece)
+    sums = np.empty((weights.shape[0], piece.shape[1]), order="F")
+    for j, column in enumerate(piece.T):
+        sums[:, j] = weights @ column
+    return sums
 
 
 def dense(block: Block) -> Array:
@@ -41,6 +105,11 @@ def columns(block: Block, which: Any) -> Array:
     return np.ascontiguousarray(dense(block[:, which]).T)
 
 
+def take(piece: Block, keep: Array) -> Block:
+    """A copy of the marked rows, in float64 so that no pass has to convert them."""
+    return piece[np.flatnonzero(keep)].astype(float, copy=False)
+
+
 def stack(pieces: Sequence[Block]) -> Block:
     if len(pieces) == 1:
         return pieces[0]
@@ -49,13 +118,22 @@ def stack(pieces: Sequence[Block]) -> Block:
 
 def mapped_sum(block: Block, weights: Array, shift: Array, function: Callable[..., Array]) -> Array:
     """Return ``weights @ function(block - shift)``, for a ufunc."""
-    if not sparse.issparse(block):
+    if isinstance(block, np.ndarray):
         shifted = block - shift
-        return weights @ function(shifted, out=shifted)
+        return weighted_sums(weights, function(shifted, out=shifted))
     at_zero = function(-shift)
-    change = function(block.data - shift[block.indices]) - at_zero[block.indices]
-    stored = sparse.csr_array((change, block.indices, block.indptr), block.shape)
-    return weights @ stored + np.multiply.outer(weights.sum(axis=-1), at_zero)
+    if (block.data == 1).all():
+        change = (weights @ block) * (function(1 - shift) - at_zero)
+    else:
+        values = block.data - shift[block.indices]
+        function(values, out=values)
+        values -= at_zero[block.indices]
+        change = weights @ _with_values(block, values)
+    return change + np.multiply.outer(weights.sum(axis=-1), at_zero)
+
+
+def _with_values(block: Block, values: Array) -> Block:
+    return sparse.csr_array((values, block.indices, block.indptr), block.shape)
 
 
 def moments(block: Block) -> tuple[int, Array, Array]:
@@ -63,23 +141,26 @@ def moments(block: Block) -> tuple[int, Array, Array]:
     n, p = block.shape
     if n == 0:
         return 0, np.zeros(p), np.zeros(p)
-    ones, first = np.ones(n), dense(block[:1])[0]
+    ones = np.ones(n)
     with np.errstate(invalid="ignore", over="ignore"):  # the caller reports non-finite columns
-        if sparse.issparse(block):
-            offset, squares = ones @ block / n - first, mapped_sum(block, ones, first, np.square)
+        mean = ones @ block / n
+        if isinstance(block, np.ndarray):
+            squares = np.einsum("ij,ij->j", block, block)
         else:
-            shifted = block - first
-            offset, squares = ones @ shifted / n, np.einsum("ij,ij->j", shifted, shifted)
-        return n, first + offset, squares - n * offset**2
+            squares = ones @ _with_values(block, np.square(block.data))
+        deviations = squares - n * mean**2
+        if len(far := np.flatnonzero(~(squares <= CANCELLATION * deviations))):
+            shifted = columns(block, far)
+            first = shifted[:, 0].copy()
+            shifted -= first[:, None]
+            offset = shifted @ ones / n
+            mean[far] = first + offset
+            deviations[far] = np.einsum("ji,ji->j", shifted, shifted) - n * offset**2
+    return n, mean, deviations
 
 
-def gram(block: Block, weights: Array | None, center: Array | None, dtype: Any) -> Array:
-    """Weighted cross-product of the rows, less ``center`` if they are dense."""
-    if sparse.issparse(block):
-        if weights is not None:
-            data = block.data * np.repeat(np.sqrt(weights), np.diff(block.indptr))
-            block = sparse.csr_array((data, block.indices, block.indptr), block.shape)
-        return (block.T.tocsr() @ block).toarray()
+def gram(block: Array, weights: Array | None, center: Array | None, dtype: Any) -> Array:
+    """Weighted cross-product of dense rows, less ``center``."""
     if center is not None:
         rows = np.subtract(block, center, out=np.empty_like(block, dtype), casting="same_kind")
     else:
@@ -92,19 +173,21 @@ def gram(block: Block, weights: Array | None, center: Array | None, dtype: Any) 
 
 def flagged_cells(block: Block, test: Callable[[Array], Array]) -> tuple[Array, Array]:
     """Which rows have a cell that passes ``test`` (false at 0), and how many each column has."""
-    if sparse.issparse(block):
-        hits = sparse.csr_array((test(block.data) * 1, block.indices, block.indptr), block.shape)
-    else:
-        hits = test(block)
+    hits = _with_values(block, test(block.data) * 1) if sparse.issparse(block) else test(block)
     return hits.sum(axis=1) > 0, hits.sum(axis=0)
 
 
 def row_squares(block: Block, center: Array, scale: Array) -> Array:
     """Each row's sum of squared standardised entries."""
     if not sparse.issparse(block):
-        return np.square(block - center) @ scale**-2.0
+        shifted = block - center
+        return np.square(shifted, out=shifted) @ scale**-2.0
     linear = block @ (center / scale**2)
-    return block.power(2) @ scale**-2.0 - 2 * linear + np.square(center / scale).sum()
+    return (
+        _with_values(block, np.square(block.data)) @ scale**-2.0
+        - 2 * linear
+        + np.square(center / scale).sum()
+    )
 
 
 def features(block: Block, extra: Array, center: Array, scale: Array) -> Block:

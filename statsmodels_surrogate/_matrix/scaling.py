@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
-from .._typing import Array
+from .._typing import Array, Block
 from . import blocks
 from .partitions import Partitions
 
@@ -22,8 +23,8 @@ class Scaling:
     @classmethod
     def of(cls, parts: Partitions) -> Scaling:
         """Measure the columns; one that holds NaN or infinity gets a non-finite ``sd``."""
-        pieces = parts.map(lambda x: [blocks.moments(b) for (b,) in blocks.split(x, (), 1)])
-        n, means, squares = map(np.array, zip(*(m for p in pieces for m in p if m[0]), strict=True))
+        found = [m for m in chain(*parts.map(_moments, threaded=True)) if m[0]]
+        n, means, squares = map(np.array, zip(*found, strict=True))
         with np.errstate(invalid="ignore", over="ignore"):
             mean = means[0] + n @ (means - means[0]) / n.sum()
             variance = (squares.sum(axis=0) + n @ (means - mean) ** 2) / n.sum()
@@ -43,7 +44,7 @@ class Scaling:
     def binary(self) -> Array:
         """Columns whose moments are those of a 0/1 indicator."""
         bernoulli = self.mean * (1 - self.mean)
-        return ~self.flat & np.isclose(self.sd**2, bernoulli, rtol=1e-9, atol=0)
+        return ~self.flat & (np.abs(self.sd**2 - bernoulli) <= 1e-9 * bernoulli)
 
     @cached_property
     def center(self) -> Array:
@@ -54,11 +55,16 @@ class Scaling:
         spread = np.hypot(self.sd, self.mean - self.center)
         return np.where(self.flat, np.where(self.mean == 0, 1, self.mean), spread)
 
+    @cached_property
+    def _shift(self) -> Array:
+        """The centres, in units of the constant column."""
+        return self.center / self.scale[self.constant]
+
     def to_raw(self, coef: Array) -> Array:
         """Coefficients of z (on the last axis) as coefficients of x."""
         raw = coef / self.scale
         if self.constant is not None:
-            raw[..., self.constant] -= raw @ self.center / self.scale[self.constant]
+            raw[..., self.constant] -= raw @ self._shift
         return raw
 
     def from_raw(self, raw: Array) -> Array:
@@ -82,9 +88,13 @@ class Scaling:
     def sums_from_raw(self, sums: Array) -> Array:
         """Weighted sums of x (on the last axis) as the same sums of z."""
         if self.constant is not None:
-            sums = sums - sums[..., [self.constant]] / self.scale[self.constant] * self.center
+            sums = sums - sums[..., self.constant, None] * self._shift
         return sums / self.scale
 
     def sums_to_raw(self, sums: Array) -> Array:
         raw = sums * self.scale
         return raw if self.constant is None else raw + sums[..., [self.constant]] * self.center
+
+
+def _moments(piece: Block) -> list[tuple[int, Array, Array]]:
+    return blocks.run(lambda x: [blocks.moments(x)], piece, (), lambda each: list(chain(*each)))

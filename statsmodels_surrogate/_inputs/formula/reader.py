@@ -118,6 +118,9 @@ def read(
             culprit = next(f for f in others.values() if f.sources.keys() & outcome.sources)
             raise checks.outcome_error(left, culprit.name, role)
 
+    columns = [*taken, *_sources([*factors.values(), *strata.values()])]
+    sides = table.evaluate(columns, {**sides, "subset": subset})
+    subset = sides.pop("subset")
     local = table.fetch(needed := list({*taken, *_sources(strata.values())}))[needed]
     index, inside = local.index, vectors.subset_mask(subset, local.index)
     y, rows = np.full(len(local), np.nan), local if inside.all() else local[inside]
@@ -143,7 +146,7 @@ def read(
         plain={name for name, factor in factors.items() if factor.expression is None},
         index=index,
         used=used,
-        frame=table.data,
+        frame=table.frame,
     )
 
 
