@@ -146,6 +146,7 @@ REFUSED_TEXT = {
     "case": (np.resize(["Male", "male", "Female"], N), "case or spaces"),
     "spaces": (np.resize(["Male", "Male ", "Female"], N), "case or spaces"),
     "zero width": (np.resize(["Male", "Male\u200b", "Female"], N), "case or spaces"),
+    "full stop": (np.resize(["Male", "Male.", "Female"], N), ".replace({'Male.': 'Male'})"),
     "written gap": (np.resize(["Male", "nan", "Female"], N), "na_values"),
     "digit levels": (np.resize(["1", "2", "3"], N), "C(v)"),
     "zip codes": ([f"{i % 50:05}" for i in ROW], "C(v)"),

@@ -231,6 +231,12 @@ def test_blanks_follow_pandas_three_valued_logic(cohort, seed):
     np.testing.assert_array_equal(outcome(f"I({code})", cohort), expected.astype(float))
 
 
+def test_a_sum_of_subtypes_is_unreviewed_where_one_is_blank(cohort):
+    a = cohort["y"] * (cohort.index % 2)
+    data = cohort.assign(a=a, b=(cohort["y"] - a).mask(cohort.index % 5 == 0))
+    np.testing.assert_array_equal(outcome("I(a + b)", data), data["a"] + data["b"])
+
+
 def test_a_column_that_everyone_has_reviews_no_row(cohort):
     expected = (cohort["y"] * cohort["exposed"]).to_numpy()
     np.testing.assert_array_equal(outcome("I((y == 1) & (exposed == 1))", cohort), expected)

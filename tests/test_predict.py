@@ -92,6 +92,7 @@ def imputed(values):
 
 SCOPE = patsy.EvalEnvironment([globals()])
 ACROSS_ROWS = [
+    "age.isin(ward * 10)",
     *["x1.rank()", "x1.groupby(ward).transform('mean')", "ward_mean(x1, ward)", "np.cumsum(x1)"],
     *["x1.shift(fill_value=0)", "pd.cut(age, 4)", "pd.cut(age, 4, labels=False)", "pd.qcut(x1, 3)"],
     *["site.astype('category').cat.codes", "top_coded(x1)", "I(x1 - x1.iloc[0])", "np.roll(x1, 1)"],

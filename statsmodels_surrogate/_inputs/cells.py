@@ -220,12 +220,17 @@ def check_spelling(column: pd.Series) -> None:
                 "really is a level."
             )
         visible = INVISIBLE.sub("", unicodedata.normalize("NFKC", str(value)))
-        if (first := seen.setdefault(folded(visible), value)) is not value:
-            raise InputError(
-                f"{column.name!r} has the levels {first!r} and {value!r}, which differ only by "
-                f"case or spaces. Merge them with data[{column.name!r}].str.strip().str.lower(), "
-                "or make the column a pandas category if they really differ."
-            )
+        if (first := seen.setdefault(folded(visible).rstrip("."), value)) is value:
+            continue
+        differences, fix = "case or spaces", ".str.strip().str.lower()"
+        if folded(first) != folded(value):
+            differences = "case or spaces, a full stop or the way that a character is encoded"
+            fix = f".replace({{{value!a}: {first!a}}})"
+        raise InputError(
+            f"{column.name!r} has the levels {first!r} and {value!r}, which differ only by "
+            f"{differences}. Merge them with data[{column.name!r}]{fix}, or make the column a "
+            "pandas category if they really differ."
+        )
 
 
 def check_padding(column: pd.Series) -> None:

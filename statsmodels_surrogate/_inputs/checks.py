@@ -102,6 +102,8 @@ def wild_values(cohort: DesignMatrix, names: list[str]) -> None:
     if not len(which):
         return
     (head,) = cohort.parts.head().map(lambda piece: _spaced_rows(piece, which))
+    if head.shape[1] < min(SCREEN_ROWS // 4, cohort.n):  # the first partition is all but empty
+        head = np.hstack(cohort.parts.map(lambda piece: _spaced_rows(piece, which)))
     if head.shape[1] > 4 * WILD_CELLS:
         # A wild cell inflates its column's SD far beyond that of a few rows without their extremes.
         head = np.sort(head)[:, WILD_CELLS:-WILD_CELLS]

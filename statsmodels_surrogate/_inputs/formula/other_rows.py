@@ -65,6 +65,8 @@ def _within_row(node: ast.AST, expression: Expression) -> bool:
                 isinstance(function, np.ufunc) and not function.signature
             )
         return node.attr in WITHIN_ROW
+    if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "isin":
+        return not any(map(rewriting.sources, [*node.args, *node.keywords]))
     if isinstance(node, ast.Call) and not isinstance(node.func, ast.Attribute):
         name = getattr(node.func, "id", "")
         return name in BUILTINS and name not in expression.scope

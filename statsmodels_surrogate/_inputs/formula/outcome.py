@@ -112,7 +112,10 @@ def _decided(
         part = rows.iloc[which[agreed]].copy()
         for source, value in zip(sources, trial, strict=True):
             part[source] = _filled(part[source], value)
-        found = read(factor.series(part))
+        try:
+            found = read(factor.series(part))
+        except InputError:  # no outcome at all, as a + b is when both are 1
+            return np.full(len(which), np.nan)
         if i == 0:
             result[:] = found
         result[agreed[found != result[agreed]]] = np.nan
