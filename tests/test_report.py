@@ -225,3 +225,12 @@ def test_latex_compiles_within_the_margins(tmp_path):
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert run.returncode == 0, run.stdout
     assert re.findall("Overfull.*", run.stdout) == []
+
+
+def test_infinite_limits_in_every_format():
+    frame = pd.DataFrame({"lower": [-np.inf], "upper": [np.inf]}, index=["inf"])
+    report = Report("", [], [Table(frame)])
+    assert ["inf", "-inf", "inf"] in [line.split() for line in report.as_text().splitlines()]
+    assert ">inf</th><td>-∞</td><td>∞</td>" in report.as_html()
+    assert r"inf & $-$$\infty$ & $\infty$" in report.as_latex()
+    assert '"inf","\'-inf",inf' in report.as_csv()

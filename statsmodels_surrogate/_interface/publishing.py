@@ -42,4 +42,4 @@ class Publishing(TabledResults):
         if compare:
             return self.compare().plot_forest(terms, alpha, ax)
         frame = self.summary_frame(alpha, terms=self._labels.slopes(terms))
-        return plots.forest({"Augmented": frame}, alpha, ax)
+        return plots.forest({"Augmented": frame}, self._effect, alpha, ax)

@@ -67,4 +67,6 @@ class TabledResults(StandardResults):
         matplotlib.figure.Figure
         """
         frame = self.summary_frame(alpha, adjust, self._labels.slopes(terms))
-        return plots.volcano(frame, *coefficients.discoveries(frame, adjust, alpha), ax)
+        return plots.volcano(
+            frame, self._effect, *coefficients.discoveries(frame, adjust, alpha), ax
+        )

@@ -101,4 +101,6 @@ class Comparison(Printable):
     def plot_forest(self, terms: Any = None, alpha: float = 0.05, ax: Axes | None = None) -> Figure:
         """Plot the three sets of odds ratios, as `SurrogateLogitResults.plot_forest` does one."""
         frames = self._frames(alpha, None, self._labels.slopes(terms))
-        return plots.forest({LEGEND[key]: frame for key, frame in frames.items()}, alpha, ax)
+        return plots.forest(
+            {LEGEND[key]: frame for key, frame in frames.items()}, self._effect, alpha, ax
+        )

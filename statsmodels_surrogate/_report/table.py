@@ -56,6 +56,7 @@ _FORMATS: dict[str, Callable[[Any], str]] = {
     "percent": _percent,
     "text": str,
 }
+_INFINITIES = {"inf": "∞", "-inf": "-∞", "inf%": "∞", "-inf%": "-∞"}
 
 
 @dataclass(frozen=True)
@@ -91,9 +92,18 @@ class Grid:
             for column, show in zip(self.values, map(_FORMATS.__getitem__, self.kinds), strict=True)
         ]
 
-    def rows(self, start: int = 0, stop: int | None = None) -> list[list[str]]:
+    @cached_property
+    def typeset(self) -> list[list[str]]:
+        """The columns for a page, which unlike a console is sure to have a sign for infinity."""
+        return [
+            column if kind == "text" else [_INFINITIES.get(cell, cell) for cell in column]
+            for column, kind in zip(self.cells, self.kinds, strict=True)
+        ]
+
+    def rows(self, start: int = 0, stop: int | None = None, page: bool = False) -> list[list[str]]:
         """Return printed rows, with outer names blank where they repeat the row above."""
-        rows = [list(row) for row in zip(*(c[start:stop] for c in self.cells), strict=True)]
+        columns = self.typeset if page else self.cells
+        rows = [list(row) for row in zip(*(c[start:stop] for c in columns), strict=True)]
         for above, row in zip(rows[-2::-1], rows[:0:-1], strict=True):
             for j in range(self.stubs - 1):
                 if row[j] != above[j]:

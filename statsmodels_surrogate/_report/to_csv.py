@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -36,6 +37,8 @@ def _write(rows: Iterable[Iterable[Any]]) -> str:
 
 def _defuse(value: Any) -> Any:
     """Mark as text whatever a spreadsheet would run as a formula."""
+    if isinstance(value, float) and value == -math.inf:
+        value = "-inf"
     if isinstance(value, str) and _FORMULA.match(value) and not _NEGATIVE_NUMBER.fullmatch(value):
         return "'" + value
     return value

@@ -63,6 +63,6 @@ def _grid(grid: Grid) -> str:
         f'<th scope="row"{style}>{{}}</th>' if j < grid.stubs else f"<td{style}>{{}}</td>"
         for j, style in enumerate(styles)
     )
-    rows = (f"<tr>{body.format(*map(_escape, row))}</tr>" for row in grid.rows())
+    rows = (f"<tr>{body.format(*map(_escape, row))}</tr>" for row in grid.rows(page=True))
     header = f"<thead><tr>{head.format(*map(_escape, grid.headings))}</tr></thead>"
     return "\n".join([header * any(grid.headings), "<tbody>", *rows, "</tbody>"])

@@ -90,7 +90,7 @@ def _panel(grid: Grid, columns: list[int], widths: list[int]) -> list[str]:
     if any(grid.headings):
         head += [_row(map(heading, columns)), r"\midrule"]
     body = []
-    for row in grid.rows():
+    for row in grid.rows(page=True):
         body += [_banner(name, r"\raggedright\bfseries") for name in row[: columns[0]] if name]
         body.append(_row(cell(j, row[j]) for j in columns))
     return [

@@ -1,0 +1,66 @@
+"""Estimates, intervals and p-values as a journal prints them."""
+
+import math
+
+from .._equations.effects import Effect
+
+#: Past this many decimals, or digits, a number is printed with an exponent.
+MOST_DIGITS = 8
+#: Decimals that may be added so that a limit close to no effect shows which side it is on.
+MOST_ADDED = 2
+
+
+def heading(effect: Effect, alpha: float) -> str:
+    return f"{effect.name} ({100 * (1 - alpha):g}% CI)"
+
+
+def pvalue(p: float) -> str:
+    if math.isnan(p):
+        return ""
+    if p < 0.001:
+        return "<0.001"
+    # Near 0.05, two decimals would hide which side it is on.
+    return f"{p:.3f}" if p < 0.1 else ">0.99" if p > 0.99 else f"{p:.2f}"
+
+
+def interval(estimate: float, lower: float, upper: float, is_ratio: bool) -> str:
+    """Print ``1.64 (1.01 to 2.67)``, or ``1.64 (1.01 or more)`` if an end is open."""
+    if math.isnan(estimate):
+        return ""
+    has_lower = lower > (0 if is_ratio else -math.inf)
+    has_upper = upper < math.inf
+    limits = [lower] * int(has_lower) + [upper] * int(has_upper)
+    decimals = _decimals(estimate, limits, is_ratio)
+    middle, *ends = (_number(value, decimals, is_ratio) for value in [estimate, *limits])
+    if len(ends) == 2:
+        return f"{middle} ({ends[0]} to {ends[1]})"
+    if ends:
+        return f"{middle} ({ends[0]} or {'more' if has_lower else 'less'})"
+    return middle if math.isnan(lower) else f"{middle} (no limits)"
+
+
+def _significant(size: float) -> int:
+    """The decimals that show two significant digits."""
+    return 1 - math.floor(math.log10(size)) if 0 < size < math.inf else 2
+
+
+def _decimals(estimate: float, limits: list[float], is_ratio: bool) -> int:
+    """Enough for two digits of the interval's width, and to tell a limit from no effect."""
+    width = max([estimate, *limits]) - min([estimate, *limits])
+    needed = _significant(width)
+    decimals = max(needed, 2) if is_ratio or width < 10 else max(needed + 1, 0)
+    null = float(is_ratio)
+    for more in range(decimals, decimals + MOST_ADDED + 1):
+        if all(round(limit, more) != null for limit in limits):
+            return more
+    return decimals
+
+
+def _number(value: float, decimals: int, is_ratio: bool) -> str:
+    if is_ratio and value < 0.1:
+        decimals = max(decimals, _significant(value))
+    elif is_ratio and value >= 10 and decimals == 2:
+        decimals = int(value < 100)
+    if abs(value) >= 10**MOST_DIGITS or (decimals > MOST_DIGITS and abs(value) < 1e-4):
+        return f"{value:.1e}"
+    return f"{value:z,.{decimals}f}"
