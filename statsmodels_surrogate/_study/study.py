@@ -9,6 +9,7 @@ import numpy as np
 
 from .._matrix.design_matrix import DesignMatrix
 from .._typing import Array
+from .follow_up import FollowUp
 from .surrogates import Surrogates
 
 
@@ -36,7 +37,7 @@ class Study:
     """Every array has one entry for each of the cohort's N rows."""
 
     exog: DesignMatrix
-    names: list[str]  # of its columns
+    names: list[str]  # of its columns, but for the last of Cox's model, which is a hidden constant
     outcome: str
     y: Array  # NaN where the chart has no verdict
     surrogates: Surrogates
@@ -45,6 +46,7 @@ class Study:
     weights: Array | None = None  # analysis weights w, scaled to a mean of 1
     offset: Array | None = None  # with the logarithm of any exposure
     sensitivity: Array | None = None  # assumed, of the first flag, when only it was followed up
+    follow_up: FollowUp | None = None  # of Cox's model, whose y marks the events
 
     @cached_property
     def reviewed(self) -> Array:
@@ -78,6 +80,19 @@ class Study:
         """The rows on which the first 0/1 surrogate is 1."""
         return self.surrogates.given[self.surrogates.flags[0]] == 1
 
+    @cached_property
+    def anchors(self) -> list[Array]:
+        """Vectors that the imputation always uses, besides the surrogates and their indexes."""
+        if self.follow_up is None:
+            return [] if self.offset is None else [self.offset]
+        if not self.surrogates.flags:
+            return [self.follow_up.log_exposure(None)]
+        # A long wait for a code and a long follow-up without one are different evidence.
+        exposure = self.follow_up.log_exposure(self.flagged)
+        sides = [side for side in (self.flagged, ~self.flagged) if side.any()]
+        varying = [side for side in sides if np.ptp(exposure[side]) > 1e-9]
+        return [side * (exposure - exposure[side].mean()) for side in varying]
+
     def weighted(self, values: Array) -> Array:
         return values if self.weights is None else self.weights * values
 
@@ -98,6 +113,7 @@ class Study:
             weights=pick(self.weights, keep),
             offset=pick(self.offset, keep),
             sensitivity=pick(self.sensitivity, keep),
+            follow_up=self.follow_up and self.follow_up.take(keep),
         )
 
 
