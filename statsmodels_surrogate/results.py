@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ._interface import scoretest
 from ._interface.diagnostics import Diagnostics
 from ._interface.persistence import Persistence
 from ._interface.planning import ResultsPlanning
@@ -80,6 +81,4 @@ class SurrogateLogitResults(SurrogateGLMResults):
                 "These tests are for a model without weights, an offset or an assumed sensitivity. "
                 "Use those of summary()."
             )
-        return DecorrelatedScoreTest(
-            data, self.model._fit, terms, augmentation, penalty, g, accuracy
-        )
+        return scoretest.decorrelated_score_test(self, terms, augmentation, penalty, g, accuracy)

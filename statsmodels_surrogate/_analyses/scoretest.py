@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
 
-from .._equations.families import BINOMIAL, expit
-from .._equations.regression import TINY_RIDGE, Regression
-from .._estimation.clusters import effective_size, small_sample_factor, sum_of_squares
-from .._matrix.design_matrix import DesignMatrix
-from .._numerics.lasso import lasso
-from .._numerics.newton import newton
+from .._estimation.clusters import small_sample_factor, sum_of_squares
+from .._inference.curves import two_sided
 from .._study.study import Study
 from .._typing import Array, Block
-from .augmentation import Augmentation, Rows
+from .augmentation import Augmentation
+from .nulls import Nulls, default_penalty, lasso_on_charts, null_models
 
-CLUSTERED_CELLS = 2**24  # per-row contributions held at once
+CLUSTERED_CELLS = 2**24  # clusters need every row's contribution: this many (128 MB) at once
+REDUNDANT = 1e-10  # an eigenvalue of h's correlations below this share of the largest is rounding
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ScoreTests:
     """Mean scores over the cohort, and their variances without and with h."""
 
@@ -30,128 +26,90 @@ class ScoreTests:
     variance_after: Array
     penalty: float
 
+    @property
+    def z(self) -> Array:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return self.score / np.sqrt(self.variance_after)
 
-@dataclass(frozen=True)
-class _Nulls:
-    """Raw coefficients of the null logits (one row if shared) and the decorrelated covariates."""
+    @property
+    def pvalues(self) -> Array:
+        return two_sided(self.z)
 
-    which: Array
-    logits: Array
-    covariates: Array
-
-    def rows(self, x: Block) -> Rows:
-        return Rows(x, self.which, self.covariates @ x.T, lambda: expit(self.logits @ x.T))
+    @property
+    def variance_saved(self) -> Array:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return 1 - self.variance_after / self.variance_before
 
 
 def score_tests(
     study: Study, prob: Array, which: Array, h: Augmentation, penalty: float | None
 ) -> ScoreTests:
-    coef, penalty = _lasso(study, 1 / prob[study.rows], penalty)
-    results = np.empty((3, study.exog.p))
-    batch = len(which) if study.groups is None else max(CLUSTERED_CELLS // study.exog.n, 1)
-    for nulls in _decorrelate(study.exog, coef, which, batch):
-        results[:, nulls.which] = _test(study, prob, nulls, h)
-    score, before, after = results[:, which]
-    return ScoreTests(score, before, after, penalty)
+    """Test each of the coefficients ``which``, by augmented inverse-probability weighting.
 
-
-def _lasso(study: Study, weights: Array, penalty: float | None) -> tuple[Array, float]:
-    charts, y, size = study.charts, study.verdicts, effective_size(weights)
-    scaling, weights = charts.scaling, weights * size / weights.sum()
+    1. Fit a lasso to the charts, and set the tested coefficient to 0. The means are then mu.
+    2. Decorrelate its covariate from the others, giving r. A chart's score is U = (Y - mu) r.
+    3. Regress U on h, centred at the cohort's mean. The fitted value a is known on every row.
+    4. The statistic is the cohort's mean of a + R (U - a) / pi, over its standard error.
+    """
+    exog = study.exog
+    weights = 1 / prob[study.rows]
     if penalty is None:
-        spread = np.sqrt(BINOMIAL.variance(weights @ y / size) / size)
-        penalty = float(spread * -ndtri(0.25 / charts.p) / 2)
-    each = np.where(scaling.flat, np.inf, max(penalty, 1e-9) * size * scaling.sd / scaling.scale)
-    free = np.ones((scaling.flat.sum(), len(y)))
-    start = newton(BINOMIAL, free, y, 0, weights=weights)
-    ridge = np.zeros(len(free))
-    solution = lasso(
-        BINOMIAL, charts, y, weights=weights, penalty=each, free=free, ridge=ridge, start=start
+        penalty = default_penalty(study, weights)
+    coef = lasso_on_charts(study, weights, penalty)
+    batch = len(which) if study.groups is None else max(CLUSTERED_CELLS // exog.n, 1)
+    sums = np.empty((3, exog.p))
+    for nulls in null_models(exog, coef, which, batch):
+        sums[:, nulls.which] = _sum_and_variances(study, prob[study.rows], nulls, h)
+    return ScoreTests(
+        score=sums[0, which] / exog.n,
+        variance_before=sums[1, which] / exog.n**2,
+        variance_after=sums[2, which] / exog.n**2,
+        penalty=penalty,
     )
-    constant, coef = np.split(solution.coef, [len(free)])
-    coef[scaling.flat] = constant
-    return coef, penalty
 
 
-def _decorrelate(exog: DesignMatrix, coef: Array, which: Array, batch: int) -> Iterator[_Nulls]:
-    """Coefficients that the lasso zeroes share one Gram matrix, which preconditions the rest."""
-    scaling, base = exog.scaling, Regression(exog).linearised(coef)
-    moved = (coef[which] != 0) | scaling.flat[which]
-    for shared, group in (True, which[~moved]), (False, which[moved]):
-        for start in range(0, len(group), batch):
-            tested = group[start : start + batch]
-            contrasts = scaling.contrasts(tested)
-            if shared:
-                nulls, solved = coef[None], contrasts @ base.inverse
-            else:
-                nulls = coef * (contrasts == 0)
-                for i in np.flatnonzero(scaling.flat[tested]):  # not a coordinate once centred
-                    nulls[i] = base.moved(contrasts[i], 0)
-                solved = _solve(exog, nulls, contrasts, base.inverse)
-            solved /= (solved * contrasts).sum(axis=1, keepdims=True)
-            yield _Nulls(tested, scaling.to_raw(nulls), scaling.to_raw(solved))
-
-
-def _solve(exog: DesignMatrix, nulls: Array, targets: Array, preconditioner: Array) -> Array:
-    """Solve H(null) d = target for each row at once, by conjugate gradients."""
-
-    def curvature(both: Array) -> tuple[float, Array]:
-        eta, change = np.split(both, 2)
-        return 0.0, BINOMIAL.variance(expit(eta)) * change
-
-    solution, residual = np.zeros_like(targets), targets.copy()
-    direction = residual @ preconditioner
-    size = (direction * residual).sum(axis=1)
-    goal = 1e-7 * size
-    for _ in range(100):
-        if not len(todo := np.flatnonzero(size > goal)):
-            break
-        d = direction[todo]
-        image = exog.sweep(np.vstack([nulls[todo], d]), curvature)[1] + TINY_RIDGE / 4 * d
-        length = (size[todo] / (d * image).sum(axis=1))[:, None]
-        solution[todo] += length * d
-        residual[todo] -= length * image
-        smoothed = residual[todo] @ preconditioner
-        new_size = (smoothed * residual[todo]).sum(axis=1)
-        direction[todo], size[todo] = smoothed + (new_size / size[todo])[:, None] * d, new_size
-    return solution
-
-
-def _test(study: Study, prob: Array, nulls: _Nulls, h: Augmentation) -> Array:
-    exog, rows, width = study.exog, study.rows, len(nulls.which) * (len(h.values) + 1)
-
-    def moments(x: Block, values: Array) -> tuple[Array, Array]:
-        entries = h.form(nulls.rows(x), values)
-        return entries.sum(axis=2), np.einsum("kan,kbn->kab", entries, entries, optimize=False)
-
-    def scores(x: Block, y: Array) -> Array:
-        block = nulls.rows(x)
-        return (y - block.mean()) * block.r
+def _sum_and_variances(study: Study, prob: Array, nulls: Nulls, h: Augmentation) -> Array:
+    """The summed score, and its variance without and with h (3 x k). ``prob`` is of the charts."""
+    exog = study.exog
+    width = len(nulls.which) * (len(h.values) + 1)
 
     def entries(x: Block, values: Array) -> Array:
         return h.form(nulls.rows(x), values)
 
+    def moments(x: Block, values: Array) -> tuple[Array, Array]:
+        block = entries(x, values)
+        return block.sum(axis=2), np.einsum("kan,kbn->kab", block, block, optimize=False)
+
+    def scores(x: Block, y: Array) -> Array:
+        rows = nulls.rows(x)
+        return (y - rows.mean()) * rows.decorrelated
+
     total, products = exog.sum(moments, h.values, width=width)
-    mean = total[:, :, None] / exog.n
-    gram = products - mean * total[:, None, :]
-    weighted = study.charts.apply(scores, study.verdicts, width=width) / prob[rows]
-    on_charts = study.charts.apply(entries, h.values[:, rows], width=width) - mean
-    slopes = (_pseudo_inverse(gram) @ (on_charts @ weighted[:, :, None])).transpose(0, 2, 1)
-    explained = (slopes @ on_charts)[:, 0]
-    extra = weighted - explained / prob[rows]  # what a review adds to its row's contribution
+    mean = total[:, :, None] / exog.n  # k x entries x 1
+    gram = products - mean * total[:, None, :]  # k x entries x entries, of the centred h
+    weighted = study.charts.apply(scores, study.verdicts, width=width) / prob  # k x n: U / pi
+    on_charts = study.charts.apply(entries, h.values[:, study.rows], width=width) - mean
+    slopes = _pseudo_inverse(gram) @ (on_charts @ weighted[:, :, None])
+    slopes = slopes.transpose(0, 2, 1)  # k x 1 x entries
+    fitted = (slopes @ on_charts)[:, 0]  # k x n: a
+    correction = weighted - fitted / prob  # k x n: (U - a) / pi
+
     if study.groups is None:
         before = np.square(weighted).sum(axis=1)
-        after = (slopes @ gram @ slopes.transpose(0, 2, 1))[:, 0, 0]
-        after = after + (extra * (extra + 2 * explained)).sum(axis=1)
+        of_cohort = (slopes @ gram @ slopes.transpose(0, 2, 1))[:, 0, 0]  # the sum of a^2
+        after = of_cohort + (correction * (correction + 2 * fitted)).sum(axis=1)
     else:
-        each = exog.apply(
-            lambda x, v: (slopes @ (entries(x, v) - mean))[:, 0], h.values, width=width
-        )
-        each[:, rows] += extra
+
+        def fitted_values(x: Block, values: Array) -> Array:
+            return (slopes @ (entries(x, values) - mean))[:, 0]
+
+        contributions = exog.apply(fitted_values, h.values, width=width)  # k x N
+        contributions[:, study.rows] += correction
         factor = small_sample_factor(study)
-        before = factor * np.array([sum_of_squares(c, study.groups[rows]) for c in weighted])
-        after = factor * np.array([sum_of_squares(c, study.groups) for c in each])
-    return np.array([extra.sum(axis=1) / exog.n, before / exog.n**2, after / exog.n**2])
+        before = factor * np.array([sum_of_squares(u, study.groups[study.rows]) for u in weighted])
+        after = factor * np.array([sum_of_squares(u, study.groups) for u in contributions])
+    # The centred a sums to 0 over the cohort, which leaves the corrections.
+    return np.array([correction.sum(axis=1), before, after])
 
 
 def _pseudo_inverse(gram: Array) -> Array:
@@ -159,4 +117,4 @@ def _pseudo_inverse(gram: Array) -> Array:
     sd = np.sqrt(np.einsum("kaa->ka", gram).clip(0))
     sd[sd == 0] = np.inf
     scales = sd[:, :, None] * sd[:, None, :]
-    return np.linalg.pinv(gram / scales, 1e-10, hermitian=True) / scales
+    return np.linalg.pinv(gram / scales, REDUNDANT, hermitian=True) / scales

@@ -82,4 +82,5 @@ class Diagnostics(FittedResults):
         flag, naive = comparison.taken_as_truth(fit) or (None, None)
         analyses = {} if naive is None else {"surrogate": naive}
         analyses |= {"charts": comparison.charts_alone(fit), "augmented": self._curves}
-        return Comparison(self._labels, self._effect, self._record, analyses, flag)
+        guide = self._required_guide()
+        return Comparison(self._labels, self._effect, self._record, analyses, flag, guide)

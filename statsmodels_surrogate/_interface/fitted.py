@@ -6,8 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from .._analyses.estimates import Estimates
+from .._analyses.guide import guide
 from .._analyses.record import Record
 from .._inference.inference import Inference
+from .._inference.multiplicity import Guide
 from .._typing import Array
 from .model_core import ModelCore
 from .publishing import Publishing
@@ -33,6 +35,10 @@ class FittedResults(Publishing):
     def _record(self) -> Record:
         model = self.model
         return Record.of(model._study, self._labels, model._review, model._data.imputer)
+
+    @cached_property
+    def _guide(self) -> Guide | None:
+        return None if self.model._rows is None else guide(self.model._fit, self._curves)
 
     @property
     def _inference(self) -> Inference:

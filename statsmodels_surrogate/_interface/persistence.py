@@ -30,11 +30,14 @@ class Persistence(FittedResults):
         keeps its data; ``results.model`` becomes a copy without.
         """
         self._record = self._record
+        self._guide = self._guide
         self.model = self.model._without_rows()
 
     def __getstate__(self) -> _saving.State:
-        return _saving.write_results(self.model, self._estimates, self._record)
+        return _saving.write_results(self.model, self._estimates, self._record, self._guide)
 
     def __setstate__(self, state: _saving.State) -> None:
         model, estimates, record = _saving.read_results(state)
         FittedResults.__init__(self, model, estimates, record)
+        if (guide := _saving.read_guide(state)) is not None:
+            self._guide = guide

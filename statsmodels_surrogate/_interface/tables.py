@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from .._analyses.coefficients import adjusted, discoveries
+from .._inference.multiplicity import Guide
 from .._report import coefficients, plots
 from .._typing import Array
+from ..exceptions import DataRemovedError
 from .standard import StandardResults
 
 if TYPE_CHECKING:
@@ -17,6 +21,20 @@ if TYPE_CHECKING:
 
 class TabledResults(StandardResults):
     """Needs only the inference, so it serves pooled results too."""
+
+    @cached_property
+    def _guide(self) -> Guide | None:
+        """For ``adjust="fdr_guided"``. Pooled results give `Guide.average` of their fits'."""
+        return None
+
+    def _required_guide(self) -> Guide:
+        if self._guide is None:
+            raise DataRemovedError(
+                "adjust='fdr_guided' needs the surrogates' regression on the cohort, and these "
+                "results were saved without it or their rows. Fit the model again, or use "
+                "adjust='fdr_bh'."
+            )
+        return self._guide
 
     def _more_columns(self) -> dict[str, Array]:
         return {}
@@ -31,7 +49,9 @@ class TabledResults(StandardResults):
         alpha : float
             The intervals have level ``1 - alpha``.
         adjust : str, optional
-            A method of statsmodels' ``multipletests``, such as ``"fdr_bh"`` or ``"holm"``. The
+            ``"fdr_guided"``, or a method of statsmodels' ``multipletests``, such as ``"fdr_bh"``
+            or ``"holm"``. The first controls the false discovery rate with more of the error
+            budget on the terms that the surrogates point to, and so usually finds more. The
             intercept is not in the family, and the intervals are not adjusted.
         terms : str or list of str, optional
             Limits both the rows and the family that `adjust` corrects for.
@@ -43,22 +63,25 @@ class TabledResults(StandardResults):
             follows under its own name with its limits, as in ``odds_ratio``, ``or_lower`` and
             ``or_upper``. Then come ``equivalent_reviews`` (the random charts that an ordinary fit
             would need for the same precision), and ``pvalue_adjusted`` if asked.
+            ``"fdr_guided"`` adds each term's ``weight``, whose mean over the family is 1.
         """
         which = self._labels.columns(terms)
         names = [self._labels.design.names[j] for j in which]
         more = {name: values[which] for name, values in self._more_columns().items()}
         frame = coefficients.frame(names, self._curves[which], self._effect, alpha, **more)
-        return coefficients.adjusted(frame, which != self._labels.constant, adjust, alpha)
+        family = which != self._labels.constant
+        return adjusted(frame, family, adjust, alpha, lambda: self._required_guide()[which])
 
     def plot_volcano(
         self, terms: Any = None, alpha: float = 0.05, adjust: str = "fdr_bh", ax: Axes | None = None
     ) -> Figure:
-        """Plot odds ratios against p-values, with the threshold for discoveries.
+        """Plot effects against p-values, with the threshold for discoveries.
 
         Parameters
         ----------
         terms, alpha, adjust
-            The family, the level and the method, as in `summary_frame`.
+            The family, the level and the method, as in `summary_frame`. Under ``"fdr_guided"``
+            each term has its own threshold, so the discoveries are marked but no line is drawn.
         ax : matplotlib.axes.Axes, optional
             Where to draw; by default a new figure.
 
@@ -67,6 +90,6 @@ class TabledResults(StandardResults):
         matplotlib.figure.Figure
         """
         frame = self.summary_frame(alpha, adjust, self._labels.slopes(terms))
-        return plots.volcano(
-            frame, self._effect, *coefficients.discoveries(frame, adjust, alpha), ax
-        )
+        rejected, threshold = discoveries(frame, adjust, alpha)
+        rule = coefficients.rule(adjust, alpha)
+        return plots.volcano(frame, self._effect, rejected, threshold, rule, ax)

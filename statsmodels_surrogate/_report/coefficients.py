@@ -7,29 +7,25 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from .._analyses.coefficients import columns, method
 from .._equations.effects import Effect
-from .._inference import multiplicity
-from .._inference.curves import Curves, two_sided
-from .._inputs import options
-from .._inputs.wording import unknown
+from .._inference.curves import Curves
+from .._inference.multiplicity import GUIDED, METHODS
 from .._typing import Array
 
-FORMATS = {"z": "z", "P>|z|": "pvalue", "P adj.": "pvalue", "eq. rev.": "count"}
+FORMATS = {"z": "z", "P>|z|": "pvalue", "P adj.": "pvalue", "weight": "z", "eq. rev.": "count"}
 NOT_ESTIMABLE = "not estimable"
+GUIDED_NOTE = (
+    "weight: the term's share of the error budget, against 1 for an even share. It comes from "
+    "the surrogates' regression on the whole cohort; the test itself still rests on the charts."
+)
 
 
 def frame(
     names: Sequence[str], curves: Curves, effect: Effect, alpha: float, **more: Array
 ) -> pd.DataFrame:
-    lower, upper = curves.limits(options.fraction(alpha, "alpha")).T
-    z = curves.z()
-    columns = {"coef": curves.estimate, "std_err": curves.bse, "z": z, "pvalue": two_sided(z)}
-    columns |= {"ci_lower": lower, "ci_upper": upper}
-    if effect.is_ratio:
-        with np.errstate(over="ignore"):
-            columns |= zip(effect.columns, np.exp([curves.estimate, lower, upper]), strict=True)
-    columns |= more
-    return pd.DataFrame(np.array(list(columns.values())).T, list(names), list(columns))
+    found = columns(curves, effect, alpha) | more
+    return pd.DataFrame(np.array(list(found.values())).T, list(names), list(found))
 
 
 def not_estimable(table: pd.DataFrame) -> Array:
@@ -38,35 +34,17 @@ def not_estimable(table: pd.DataFrame) -> Array:
     return np.isinf(limits).all(axis=1) & (table["pvalue"].to_numpy() == 1)
 
 
-def method_name(adjust: str) -> str:
-    if not isinstance(adjust, str) or adjust.lower() not in multiplicity.METHODS:
-        raise unknown(adjust, "a method of multipletests", multiplicity.METHODS)
-    return str(multiplicity.METHODS[adjust.lower()])
-
-
-def adjusted(table: pd.DataFrame, family: Array, adjust: str | None, alpha: float) -> pd.DataFrame:
-    """Add ``pvalue_adjusted``, which is NaN outside the family."""
-    if adjust is None:
-        return table
-    method_name(adjust)
-    values = multiplicity.adjusted(table["pvalue"].to_numpy(), family, adjust, alpha)
-    return table.assign(pvalue_adjusted=values)
-
-
 def adjustment_note(table: pd.DataFrame, adjust: str | None) -> list[str]:
     if adjust is None:
         return []
+    name = method(adjust)
     tests = table["pvalue_adjusted"].notna().sum()
-    return [
-        f"P adj.: {method_name(adjust)}, over {tests:,} tests. The intercept is not one of them."
-    ]
+    note = f"P adj.: {METHODS[name]}, over {tests:,} tests. The intercept is not one of them."
+    return [note, GUIDED_NOTE] if name == GUIDED else [note]
 
 
-def discoveries(table: pd.DataFrame, adjust: str, alpha: float) -> tuple[Array, float, str]:
-    """Which rows are rejected, a raw p-value that parts them from the rest, and its label."""
-    rejected = (table["pvalue_adjusted"] <= alpha).to_numpy()
-    threshold = multiplicity.threshold(table["pvalue"].to_numpy(), rejected, adjust, alpha)
-    return rejected, threshold, f"{method_name(adjust)} at {100 * alpha:g}%"
+def rule(adjust: str, alpha: float) -> str:
+    return f"{METHODS[method(adjust)]} at {100 * alpha:g}%"
 
 
 def limits(alpha: float) -> tuple[str, str]:
@@ -80,7 +58,7 @@ def printed(table: pd.DataFrame, effect: Effect, alpha: float, exponentiate: boo
         headings = dict(zip(effect.columns, [effect.abbreviation, *limits(alpha)], strict=True))
     else:
         headings = {"coef": "coef", "std_err": "std err"}
-    headings |= {"z": "z", "pvalue": "P>|z|", "pvalue_adjusted": "P adj."}
+    headings |= {"z": "z", "pvalue": "P>|z|", "pvalue_adjusted": "P adj.", "weight": "weight"}
     if not exponentiate:
         headings |= zip(["ci_lower", "ci_upper"], limits(alpha), strict=True)
     headings |= {"equivalent_reviews": "eq. rev."}

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from .._analyses.coefficients import adjusted
 from .._analyses.record import Record
 from .._equations.effects import Effect
 from .._inference.curves import Curves
+from .._inference.multiplicity import Guide
 from .._inputs.labels import Labels
 from .._typing import Array
 from . import coefficients, plots
@@ -31,6 +33,9 @@ class Comparison(Printable):
     that is the first 0/1 surrogate, and the analysis is left out if there is none.
     ``charts`` ignores the surrogates but keeps the fit's review probabilities, and
     is valid with more covariates than charts. ``augmented`` is the fit itself.
+
+    Under ``adjust="fdr_guided"`` every term of ``surrogate`` has a weight of 1, since a regression
+    cannot guide its own tests.
     """
 
     def __init__(
@@ -40,19 +45,22 @@ class Comparison(Printable):
         record: Record,
         analyses: dict[str, Curves],
         flag: str | None,
+        guide: Guide,
     ) -> None:
         self._labels, self._effect, self._analyses, self._flag = labels, effect, analyses, flag
+        self._guide = guide
         self._counts = record.nobs, record.reviewed
 
     def _frames(self, alpha: float, adjust: str | None, which: Array) -> dict[str, pd.DataFrame]:
         names = [self._labels.design.names[j] for j in which]
-        frames = {}
-        for key, curves in self._analyses.items():
-            frame = coefficients.frame(names, curves[which], self._effect, alpha)
-            frames[key] = coefficients.adjusted(
-                frame, which != self._labels.constant, adjust, alpha
-            )
-        return frames
+        family = which != self._labels.constant
+
+        def frame(key: str) -> pd.DataFrame:
+            guide = Guide.none(len(which)) if key == "surrogate" else self._guide[which]
+            table = coefficients.frame(names, self._analyses[key][which], self._effect, alpha)
+            return adjusted(table, family, adjust, alpha, lambda: guide)
+
+        return {key: frame(key) for key in self._analyses}
 
     def summary_frame(
         self, alpha: float = 0.05, adjust: str | None = None, terms: Any = None
@@ -99,7 +107,7 @@ class Comparison(Printable):
         return Report("Three Analyses Compared", facts, [table], notes)
 
     def plot_forest(self, terms: Any = None, alpha: float = 0.05, ax: Axes | None = None) -> Figure:
-        """Plot the three sets of odds ratios, as `SurrogateLogitResults.plot_forest` does one."""
+        """Plot the three sets of effects, as `SurrogateLogitResults.plot_forest` does one."""
         frames = self._frames(alpha, None, self._labels.slopes(terms))
         return plots.forest(
             {LEGEND[key]: frame for key, frame in frames.items()}, self._effect, alpha, ax

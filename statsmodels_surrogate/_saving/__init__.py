@@ -7,9 +7,17 @@ from typing import Any
 
 from ..exceptions import InputError
 from . import format1, format2
-from .format2 import FORMAT, State, write_model, write_results
+from .format2 import FORMAT, State, read_guide, write_model, write_results
 
-__all__ = ["FORMAT", "State", "read_model", "read_results", "write_model", "write_results"]
+__all__ = [
+    "FORMAT",
+    "State",
+    "read_guide",
+    "read_model",
+    "read_results",
+    "write_model",
+    "write_results",
+]
 READERS = {1: format1, 2: format2}
 
 

@@ -17,6 +17,7 @@ from .._equations.families import FAMILIES
 from .._equations.glm import GLM
 from .._inference.curves import Curves
 from .._inference.inference import Inference
+from .._inference.multiplicity import Guide
 from .._inputs import cells
 from .._inputs.dataset import Dataset
 from .._inputs.formula.design import Design
@@ -144,14 +145,20 @@ def read_model(state: State) -> tuple[Labels, Equation, Effect, Dataset | None]:
     return labels, GLM(FAMILIES[state["equation"]]), EFFECTS[state["effect"]], data
 
 
-def write_results(model: Any, estimates: Estimates, record: Record) -> State:
+def write_results(model: Any, estimates: Estimates, record: Record, guide: Guide | None) -> State:
     inference = {"curves": plain(estimates.inference.coefficients), "cov": estimates.inference.cov}
     return {
         "format": FORMAT,
         "model": model,
         "estimates": plain(estimates) | {"inference": inference},
         "record": plain(record),
+        "guide": guide and plain(guide),
     }
+
+
+def read_guide(state: State) -> Guide | None:
+    """Format 1 has none."""
+    return Guide(**state["guide"]) if state.get("guide") else None
 
 
 def read_results(state: State) -> tuple[Any, Estimates, Record]:
