@@ -39,7 +39,8 @@ class Truth:
     def judge(self, fit):
         """The target's error and standard error, whether its interval covers, and its p-value."""
         error, se = fit.params[self.target] - self.beta[self.target], fit.bse[self.target]
-        covers = abs(error) < 1.96 * se
+        lower, upper = fit.conf_int()[self.target]
+        covers = lower <= self.beta[self.target] <= upper
         return {"error": error, "se": se, "covers": covers, "p": fit.pvalues[self.target]}
 
 

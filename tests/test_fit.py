@@ -41,7 +41,7 @@ def test_one_step_matches_the_literal_formulas(seed):
     sd = truth.x.std(axis=0)[1:]
     assert_allclose((fit.pilot.coef + fit.step)[1:] / sd, params, atol=2e-3)
     assert_allclose(
-        np.diag(fit.covariance.matrix)[1:] / sd**2,
+        model.fit()._curves.se[1:] ** 2,
         variance + 0.8 * (moves[:, 1:] ** 2).sum(axis=0),
         rtol=5e-3,
     )

@@ -122,7 +122,7 @@ def outlook(study: Study, review: ReviewModel, basis: Fit | tuple[float, float])
     exog, surrogates = study.exog, study.surrogates
     if isinstance(basis, Fit):
         imputed, pilot = basis.nuisance.imputation.mean, basis.pilot
-        effect = basis.covariance.design_effect
+        effect = basis.covariance.variances().design_effect
     elif surrogates.flags:
         imputed, pilot = assumed(exog, surrogates.given[surrogates.flags[0]], *basis)
         effect = np.ones(exog.p)

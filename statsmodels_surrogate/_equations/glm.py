@@ -46,7 +46,7 @@ class GLMScores:
         on_charts = squares[study.rows]
         elsewhere = squares * ~study.reviewed
         # The charts often carry nearly all of it, which spares a pass over the cohort.
-        if subsample.exog is study.exog or elsewhere.sum() > MINOR_SHARE * on_charts.sum():
+        if len(subsample.rows) == study.exog.n or elsewhere.sum() > MINOR_SHARE * on_charts.sum():
             return study.exog.gram(squares, exact=study.fully_reviewed)
         rest = subsample.exog.gram(elsewhere[subsample.rows] * subsample.count)
         return study.charts.gram(on_charts, exact=True) + rest

@@ -37,7 +37,7 @@ class Anchors:
         #: The surrogate columns (q x N), on the scale of the imputation's linear predictor.
         self.columns = study.surrogates.scores
         #: Further predictors (k x N), which have no index.
-        self.extras = [] if study.offset is None else [_standardised(study.offset)]
+        self.extras = [_standardised(column) for column in study.anchors]
         if family is not BINOMIAL:
             self.columns = self.columns.copy()
             for i, (codes, distinct) in study.surrogates.ranks.items():
@@ -56,15 +56,11 @@ class Anchors:
         self.on_charts = self.loadings @ self.columns[:, study.rows]
         #: The coefficients of each index that has been needed.
         self.indexes: dict[int, Array] = {}
-        self.association = np.zeros(study.exog.p)
 
     def index(self, i: int) -> Array:
         if i not in self.indexes:
             values = self.columns[i] if i < len(self.columns) else self.loadings[i] @ self.columns
             self.indexes[i] = surrogate_index(self._exog, values, self._binary[i], INDEX_TOL)
-            spread = values.std() ** (-1 if self._binary[i] else 1)
-            z = np.abs(self.indexes[i]) / (spread * np.sqrt(np.diag(self._exog.inverse_gram)))
-            self.association = np.maximum(self.association, z)
         return self.indexes[i]
 
     def choose(self, y: Array, weights: Array) -> list[int]:

@@ -1,4 +1,4 @@
-"""The covariance of the one-step estimate: a sandwich and a model, blended by coefficient."""
+"""The variance of the one-step estimate: a sandwich and a model, blended contrast by contrast."""
 
 from __future__ import annotations
 
@@ -7,62 +7,106 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._equations.equation import Pilot, Scores, Subsample
-from .._typing import Array, Block
+from .._typing import Array
 from . import clusters
 from .nuisance import Nuisance
 
+#: The sandwich gets half of the weight with no degrees of freedom, and three quarters with this
+#: many. With the sandwich alone, intervals for rare codes cover too seldom; with the model alone,
+#: those for a covariate that changes how the surrogate errs.
+MODEL_DF = 20.0
+COLLAPSED = 1e-3  # a sandwich this far below the model has no residuals left to measure
 
-@dataclass(frozen=True)
-class Covariance:
-    """In standardised coordinates. All but ``matrix`` have one entry for each coefficient."""
 
-    matrix: Array
-    model: Array
+@dataclass(frozen=True, kw_only=True)
+class Variances:
+    """The parts of the variance of k contrasts."""
+
+    sandwich: Array
+    model: Array  # without clusters
     imputation: Array
-    design_effect: Array
-    df: Array
+    design_effect: Array  # what clusters multiply the model by
+
+    def __getitem__(self, which: Array) -> Variances:
+        return Variances(**{name: values[which] for name, values in vars(self).items()})
+
+    def sandwich_weight(self, df: Array) -> Array:
+        """Return (df + 10) / (df + 20). With clusters, df counts them rather than the charts."""
+        df = df / self.design_effect
+        return (df + MODEL_DF / 2) / (df + MODEL_DF)
+
+    def blend(self, weight: Array) -> Array:
+        """Return a sandwich + (1 - a) model + imputation, for the weight a on the sandwich."""
+        model = self.design_effect * self.model
+        return weight * self.sandwich + (1 - weight) * model + self.imputation
+
+
+@dataclass(frozen=True, kw_only=True)
+class Covariance:
+    """Matrices (p x p) in the user's units, with u = H^-1 x for each row.
+
+    The sandwich is the sum of the outer products of H^-1 times the rows' scores, or the clusters'.
+    The model is its expectation if m is right: the sum of w^2 [(m - mu)^2 + v / pi] uu'.
+    """
+
+    inverse: Array  # H^-1
+    sandwich: Array
+    unclustered: Array | None  # the sandwich that ignores clusters, if there are any
+    model: Array
+    jackknife: Array  # folds x p, whose cross-product is the variance due to estimating m
+    small_sample: float
+
+    def variances(self, contrasts: Array | None = None) -> Variances:
+        """For the rows of ``contrasts``, or for the coefficients."""
+
+        def diagonal(matrix: Array) -> Array:
+            if contrasts is None:
+                return np.diag(matrix)
+            return np.einsum("kp,kp->k", contrasts @ matrix, contrasts)
+
+        moves = self.jackknife if contrasts is None else self.jackknife @ contrasts.T
+        sandwich = diagonal(self.sandwich)
+        effect = np.ones(len(sandwich))
+        if self.unclustered is not None:
+            effect = np.maximum(sandwich / np.maximum(diagonal(self.unclustered), 1e-300), 1)
+        return Variances(
+            sandwich=self.small_sample * sandwich,
+            model=diagonal(self.model),
+            imputation=np.square(moves).sum(axis=0),
+            design_effect=self.small_sample * effect,
+        )
+
+    def blended(self, weight: Array) -> Array:
+        """The matrix whose diagonal is the coefficients' `Variances.blend`."""
+        on_sandwich = np.sqrt(weight * self.small_sample)
+        on_model = np.sqrt((1 - weight) * self.variances().design_effect)
+        matrix = np.outer(on_sandwich, on_sandwich) * self.sandwich
+        matrix += np.outer(on_model, on_model) * self.model
+        matrix += self.jackknife.T @ self.jackknife
+        return matrix
 
 
 def covariance(
     nuisance: Nuisance, pilot: Pilot, scores: Scores, subsample: Subsample
 ) -> Covariance:
-    """The sandwich fails for rare covariates, and the model where the imputation is wrong."""
-    sample, inverse = nuisance.study, pilot.inverse
-    expected = nuisance.model_variance(pilot.mean)
-    sandwich = inverse @ scores.meat(subsample) @ inverse
-    model = inverse @ sample.exog.gram(expected) @ inverse
-    df = _degrees_of_freedom(nuisance, pilot, np.diag(model), expected, subsample)
-    effect, factor = np.ones(len(df)), clusters.small_sample_factor(sample)
-    if sample.groups is not None:
-        totals = scores.by_cluster(clusters.pooled_codes(sample)) @ inverse
-        independent, sandwich = np.diag(sandwich), totals.T @ totals
-        effect = np.maximum(np.diag(sandwich) / np.maximum(independent, 1e-300), 1)
-        df, effect = df / effect, effect * factor
-        sandwich, model = sandwich * factor, model * np.sqrt(np.outer(effect, effect))
-    trust = (df + 10) / (df + 20)
-    moves = nuisance.imputation.noise @ inverse
-    noise = (1 - 1 / len(moves)) * moves.T @ moves
-    a, b = np.sqrt(trust), np.sqrt(1 - trust)
-    matrix = np.outer(a, a) * sandwich + np.outer(b, b) * model + noise
-    return Covariance(matrix, np.diag(model), np.diag(noise), effect, df)
+    study = nuisance.study
+    scaling = study.exog.scaling
+    # From a score in standardised coordinates, to the coefficients in the user's units.
+    bread = scaling.to_raw(pilot.inverse)
 
+    def sandwich(meat: Array) -> Array:
+        return bread.T @ meat @ bread
 
-def _degrees_of_freedom(
-    nuisance: Nuisance, pilot: Pilot, model: Array, expected: Array, subsample: Subsample
-) -> Array:
-    """Satterthwaite's degrees of freedom of the sandwich, roughly, from a subset of the rows."""
-    subset, kept = subsample.exog, subsample.rows
-    tails = nuisance.fourth_moment(kept)
-    # Scaled to unit variance, the fourth powers stay within single precision's range.
-    dtype, sd = subset.precision, np.sqrt(model)[:, None]
-    raw = subset.scaling.to_raw(pilot.inverse / sd).astype(dtype)
-
-    def moments(x: Block, second: Array, fourth: Array) -> Array:
-        u = x.astype(dtype, copy=False) @ raw.T
-        return np.array([w.astype(dtype) @ np.square(u, out=u) for w in (second, fourth)], float)
-
-    sums = subset.sum(moments, expected[kept], tails, width=subset.p)
-    second, fourth = sums * subsample.count[0]
-    # A subset that misses the few rows behind a coefficient would flatter it.
-    shortfall = np.minimum(second, 1)
-    return 2 * (second * shortfall) ** 2 / np.maximum(fourth, 1e-300)
+    independent = clustered = sandwich(scores.meat(subsample))
+    if study.groups is not None:
+        totals = scores.by_cluster(clusters.pooled_codes(study)) @ bread
+        clustered = totals.T @ totals
+    moves = nuisance.imputation.noise @ bread
+    return Covariance(
+        inverse=scaling.to_raw(bread.T),
+        sandwich=clustered,
+        unclustered=None if study.groups is None else independent,
+        model=sandwich(study.exog.gram(nuisance.model_variance(pilot.mean))),
+        jackknife=np.sqrt(1 - 1 / len(moves)) * moves,
+        small_sample=clusters.small_sample_factor(study),
+    )

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from .._equations.equation import Equation, Pilot, Subsample
-from .._equations.glm import pseudo_outcome
+from .._equations.families import Family
 from .._study.study import Study
 from .._typing import Array
 from .covariance import Covariance, covariance
 from .imputation import Imputation, imputation_family, impute, residual_shape
 from .nuisance import Nuisance
+from .subsample import subsample
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,22 +56,19 @@ def fit(study: Study, equation: Equation, prob: Array, imputer: Any = None) -> F
         pilot = equation.pilot(study, study.scaled_up(filled))
     nuisance = Nuisance(study=study, prob=prob, imputation=imputation)
     scores = equation.scores(study, pilot, imputation.mean, prob)
-    subset, kept = study.exog.sample(
-        study.weighted(pseudo_outcome(study, imputation.mean, prob) - pilot.mean) + 0.37 * prob
-    )
-    subsample = Subsample(subset, np.flatnonzero(kept), np.full(subset.n, 1 / kept.mean()))
+    some_rows = subsample(nuisance, pilot)
     return Fit(
         study=study,
         equation=equation,
         nuisance=nuisance,
         pilot=pilot,
         step=pilot.inverse @ scores.total(),
-        covariance=covariance(nuisance, pilot, scores, subsample),
-        subsample=subsample,
+        covariance=covariance(nuisance, pilot, scores, some_rows),
+        subsample=some_rows,
     )
 
 
-def _without_imputing(study: Study, pilot: Pilot, family: Any) -> Imputation:
+def _without_imputing(study: Study, pilot: Pilot, family: Family) -> Imputation:
     """With every outcome known, the model's own means describe its spread."""
     mean = pilot.mean.clip(0, 1) if study.is_binary else pilot.mean
     return Imputation(
@@ -79,5 +77,4 @@ def _without_imputing(study: Study, pilot: Pilot, family: Any) -> Imputation:
         **residual_shape(study.y, mean, family, np.ones(len(mean))),
         noise=np.zeros((1, study.exog.p)),
         chosen=np.zeros(study.exog.p),
-        association=np.zeros(study.exog.p),
     )

@@ -10,6 +10,7 @@ from .._study.study import Study
 from .._typing import Array
 
 FOLDS = 5  # each model sees 80% of the charts; more folds cost time and gain little
+DIGITS = 7  # values that agree this far differ only by rounding
 
 
 @dataclass(frozen=True)
@@ -19,14 +20,32 @@ class Folds:
 
 
 def assign_folds(study: Study) -> Folds:
-    """Sort the charts by outcome, surrogates and covariates, and deal them out in turn."""
+    """Sort the charts by outcome, surrogates and leverage, and deal them out in turn.
+
+    None of these depends on how the covariates are coded, and each fold gets its share of the
+    cases, the flags and the rare levels.
+    """
     charts, rows = study.charts, study.rows
-    scores, y = study.surrogates.scores[:, rows], study.verdicts
-    scores = np.sign((scores @ (y - y.mean())).round(8)) @ scores  # whichever way each is coded
-    keys = np.array([charts.fingerprint(), charts.row_squares(), scores, y])
-    order = np.lexsort(keys.round(8))
+    scores = study.surrogates.scores[:, rows]
+    y = study.verdicts - study.verdicts.mean()
+    # Each surrogate is turned to agree with the outcome, then both so that the rarer one is high.
+    surrogate = np.sign((scores @ y).round(8)) @ (scores - scores.mean(axis=1, keepdims=True))
+    skews = np.round([np.mean(y**3) / y.std() ** 3, np.mean(surrogate**3), 1], 8)
+    turn = np.sign(skews[np.flatnonzero(skews)[0]])
+    z = charts.columns(np.arange(charts.p))
+    leverage = np.einsum("pn,pn->n", charts.dot(study.exog.inverse_gram), z)
+    ties = [v[rows] for v in (study.weights, study.design.prob, *study.anchors) if v is not None]
+    keys = [
+        *ties,
+        charts.fingerprint(),
+        np.log(np.maximum(leverage, 1e-300)),
+        turn * surrogate,
+        turn * y / y.std(),
+    ]
+    order = np.lexsort(np.round(keys, DIGITS))
     if study.groups is None:
         return Folds(of_chart=np.argsort(order) % FOLDS, order=order)
     _, cluster, sizes = np.unique(study.groups[rows], return_inverse=True, return_counts=True)
-    keys = np.array([np.bincount(cluster, key) / sizes for key in keys])
-    return Folds(of_chart=np.argsort(np.lexsort(keys.round(8)))[cluster] % FOLDS, order=order)
+    means = [np.bincount(cluster, key) / sizes for key in keys]
+    rank = np.argsort(np.lexsort(np.round(means, DIGITS)))
+    return Folds(of_chart=rank[cluster] % FOLDS, order=order)

@@ -22,6 +22,7 @@ from .imputer import cross_fit
 LASSO_LEVEL = 0.25  # per tail: in about half of the folds, some useless covariate gets in
 REFIT_RIDGE = 0.9  # a prior SD of about 1 logit for each SD of a covariate that the lasso added
 NORMAL_KURTOSIS = 3.0
+LOGIT_MARGIN = 0.5  # how far beyond its range on the charts an imputed logit may go
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +36,6 @@ class Imputation:
     noise: Array  # folds x p: how each fold's model would move the score
     chosen: Array  # p: the share of folds whose lasso added each covariate
     converged: bool = True
-    association: Any = None
 
     def variance(self, rows: Any = slice(None)) -> Array:
         """Return v, the variance of Y given the covariates and surrogates."""
@@ -55,6 +55,7 @@ class _FoldModel:
     surrogates: Array
     extras: Array
     added: Array  # the covariates that the lasso chose
+    bounds: tuple[float, float]  # on the linear predictor
     converged: bool
 
 
@@ -104,7 +105,6 @@ def impute(study: Study, prob: Array, family: Family, imputer: Any = None) -> Im
         noise=study.exog.column_sums(study.weighted(study.scaled_up(means))),
         chosen=np.bincount(added, minlength=study.exog.p) / FOLDS,
         converged=all(model.converged for model in models),
-        association=anchors.association,
     )
 
 
@@ -184,8 +184,19 @@ def _train(
         surrogates=coef[1 : 1 + k] @ anchors.loadings[chosen],
         extras=coef[1 + 2 * k : len(free)],
         added=added,
+        bounds=_bounds(family, family.link(solution.mean)),
         converged=solution.converged,
     )
+
+
+def _bounds(family: Family, eta: Array) -> tuple[float, float]:
+    """Hold the imputation near what it says of the charts.
+
+    A code that always sets the flag has a huge index, and no chart to show what that means.
+    Counts and amounts have tails that a few hundred charts do not reach, so they get more room.
+    """
+    margin = LOGIT_MARGIN if family is BINOMIAL else np.ptp(eta)
+    return eta.min() - margin, eta.max() + margin
 
 
 def _lasso_penalty(
@@ -210,6 +221,7 @@ def _predict(
 ) -> Array:
     """Every fold's prediction for every row. ``external`` has each fold's own imputer."""
     constants = np.array([[model.constant] for model in models])
+    lowest, highest = np.array([model.bounds for model in models]).T[:, :, None]
     slopes = np.array([[*m.surrogates, *m.extras[: len(anchors.extras)]] for m in models])
     inputs = np.vstack([anchors.columns, *anchors.extras]) if anchors.extras else anchors.columns
     if external is not None:
@@ -217,6 +229,8 @@ def _predict(
         inputs = np.vstack([inputs, external])
 
     def mean(eta: Array, anchored: Array) -> Array:
-        return family.mean(eta + constants + np.dot(slopes, anchored))
+        eta += constants
+        eta += np.dot(slopes, anchored)
+        return family.mean(np.clip(eta, lowest, highest, out=eta))
 
     return exog.dot(np.array([model.covariates for model in models]), mean, inputs)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from .._analyses.estimates import Estimates
 from .._analyses.guide import guide
 from .._analyses.record import Record
+from .._inference.evaluation import evaluate
 from .._inference.inference import Inference
 from .._inference.multiplicity import Guide
 from .._typing import Array
@@ -42,7 +44,11 @@ class FittedResults(Publishing):
 
     @property
     def _inference(self) -> Inference:
-        return self._stored
+        model = self.model
+        # A file of format 1 holds another estimator's numbers, which a refit would contradict.
+        if model._rows is None or self._estimates.moved is not None:
+            return self._stored
+        return replace(self._stored, evaluate=lambda matrix: evaluate(model._fit, matrix).curves)
 
     def _more_columns(self) -> dict[str, Array]:
         return {"equivalent_reviews": self._estimates.equivalent_reviews}
