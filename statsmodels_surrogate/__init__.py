@@ -6,6 +6,8 @@ from ._report.comparison import Comparison
 from ._report.plan import ReviewPlan
 from ._report.scoretest import DecorrelatedScoreTest
 from .model import SurrogateGLM, SurrogateLogit
+from .phreg import SurrogatePHReg
+from .phreg_results import SurrogatePHRegResults
 from .results import SurrogateGLMResults, SurrogateLogitResults
 
 __version__ = "0.1.0"
@@ -18,6 +20,8 @@ __all__ = [
     "SurrogateGLMResults",
     "SurrogateLogit",
     "SurrogateLogitResults",
+    "SurrogatePHReg",
+    "SurrogatePHRegResults",
     "datasets",
     "exceptions",
 ]

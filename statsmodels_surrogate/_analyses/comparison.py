@@ -6,10 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._equations.cox import Cox
 from .._estimation.fit import Fit, fit
 from .._inference.curves import Curves
 from .._study.surrogates import Surrogates
 from .estimates import Estimates
+
+#: With no surrogate time, each unread chart is spread over this many of the times that reviews
+#: found, so that the pilot's risk sets thin out as the true ones do.
+BLIND_QUANTILES = 6
 
 
 def taken_as_truth(augmented: Fit) -> tuple[str, Curves] | None:
@@ -25,8 +30,17 @@ def taken_as_truth(augmented: Fit) -> tuple[str, Curves] | None:
 def charts_alone(augmented: Fit) -> Curves:
     """The same estimator and review probabilities, with no surrogate to predict from."""
     study = augmented.study
+    equation = augmented.equation
     none = Surrogates.none(study.exog.n)
-    # The columns as given stay, since an assumed sensitivity refers to one of them.
-    blind = replace(study, surrogates=replace(none, given=study.surrogates.given))
-    alone = fit(blind, augmented.equation, augmented.nuisance.prob)
+    follow_up = study.follow_up
+    if follow_up is None:
+        # The columns as given stay, since an assumed sensitivity refers to one of them.
+        none = replace(none, given=study.surrogates.given)
+    elif follow_up.surrogate_time is not None:
+        # The time of the code would give the flag away.
+        latest = max(follow_up.surrogate_time.max(), np.nanmax(follow_up.time))
+        follow_up = replace(follow_up, surrogate_time=np.full(study.exog.n, latest))
+        equation = Cox(quantiles=BLIND_QUANTILES)
+    blind = replace(study, surrogates=none, follow_up=follow_up)
+    alone = fit(blind, equation, augmented.nuisance.prob)
     return Estimates.of(alone).inference.coefficients

@@ -27,6 +27,14 @@ class Pilot:
         direction = self.inverse @ contrast
         return self.coef + direction * (value - contrast @ self.coef) / (contrast @ direction)
 
+    def drift(self, rows: Array, directions: Array) -> Array | None:
+        """What to take from z'd (rows x k), if a row is compared only with some of the others."""
+        return None
+
+    def outer_products(self, exog: DesignMatrix, weights: Array) -> Array:
+        """The weighted sum of zz' over the cohort, with z net of its `drift`."""
+        return exog.gram(weights)
+
 
 @dataclass(frozen=True)
 class Subsample:

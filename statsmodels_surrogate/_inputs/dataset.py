@@ -14,7 +14,7 @@ from .._study.study import Study
 from .._study.surrogates import Surrogates
 from .._typing import Array
 from ..exceptions import InputError
-from . import amounts, checks, identifiers, leaks, review, vectors
+from . import amounts, checks, follow_up, hazard_design, identifiers, leaks, review, vectors
 from .labels import Labels
 from .wording import unknown
 
@@ -44,12 +44,15 @@ class Dataset:
         frame: Any,
     ) -> Dataset:
         """Check the parts. ``sides`` has every row supplied, the other arrays only those used."""
+        if is_cox := "time" in sides:
+            labels, exog = hazard_design.with_hidden_constant(labels, exog)
         names = labels.design.names
+        columns = [*names, hazard_design.BASELINE][: exog.p]
         sides = {k: v if used.all() else v[used] for k, v in sides.items()}
-        checks.finite(names, np.isfinite(exog.scaling.sd))
+        checks.finite(columns, np.isfinite(exog.scaling.sd))
         checks.finite(labels.surrogates, ~np.isinf(surrogates).any(axis=1))
-        identifiers.check_columns(exog, names, plain)
-        checks.rank(exog, names)
+        identifiers.check_columns(exog, columns, plain)
+        checks.rank(exog, columns)
         scored = Surrogates.of(labels.surrogates, surrogates)
         if not scored.names:
             raise InputError(
@@ -68,7 +71,13 @@ class Dataset:
             offset=amounts.offset(sides.get("offset"), sides.get("exposure")),
         )
         leaks.check(study)
-        labels = replace(labels, constant=exog.scaling.constant)
+        if is_cox:
+            times = follow_up.read(study, sides)
+            study = replace(study, follow_up=times)
+            if times.strata is not None:
+                hazard_design.check_strata(exog, names, times.strata, sides["strata"].name)
+        else:
+            labels = replace(labels, constant=exog.scaling.constant)
         return cls(labels=labels, study=study, index=index, used=used, frame=frame)
 
     def vector(self, values: Any, argument: str) -> pd.DataFrame:

@@ -47,7 +47,7 @@ class ModelCore(LikelihoodModel):
         self.k_constant = self.data.k_constant = int(labels.constant is not None)
         self.df_model, self.df_resid = len(labels.design.names) - self.k_constant, np.inf
         self.endog = self.data.endog = self.data.orig_endog = data and data.study.y
-        self.exog = self.data.exog = data and data.study.exog.matrix()
+        self.exog = self.data.exog = data and _visible_columns(data.study)
 
     def _without_rows(self) -> Self:
         model = type(self).__new__(type(self))
@@ -100,3 +100,9 @@ class ModelCore(LikelihoodModel):
 
     def __setstate__(self, state: _saving.State) -> None:
         self._attach(*_saving.read_model(state))
+
+
+def _visible_columns(study: Study) -> Any:
+    """The user's design matrix, which lacks the hidden constant of Cox's model."""
+    matrix = study.exog.matrix()
+    return matrix if study.exog.p == len(study.names) else matrix[:, : len(study.names)]

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from .._analyses.estimates import Estimates
 from .._analyses.record import Record
+from .._equations.cox import Cox
 from .._equations.effects import EFFECTS, Effect
 from .._equations.equation import Equation
 from .._equations.families import FAMILIES
@@ -28,11 +29,13 @@ from .._matrix.design_matrix import DesignMatrix
 from .._matrix.partitions import is_dask, partition
 from .._matrix.scaling import Scaling
 from .._report.accuracy import MAX_GROUPS
+from .._study.follow_up import FollowUp
 from .._study.study import ReviewDesign, Study
 from .._study.surrogates import Surrogates
 from .._typing import Array
 
 FORMAT = 2
+COX = "Cox"  # any other equation is named by its family
 State = dict[str, Any]
 
 
@@ -75,6 +78,7 @@ def dump_study(data: Dataset) -> State | None:
         "weights": study.weights,
         "offset": study.offset,
         "sensitivity": study.sensitivity,
+        "follow_up": study.follow_up and plain(study.follow_up),
         "index": [(n, index.get_level_values(i).to_numpy()) for i, n in enumerate(index.names)],
         "used": data.used,
         "groupings": groupings,
@@ -96,7 +100,7 @@ def _grouping(column: pd.Series) -> tuple[Array, list[Any], list[Any]] | None:
 def load_study(state: State, labels: Labels) -> Dataset:
     exog, names = state["exog"], labels.design.names
     if isinstance(exog, tuple):
-        exog = sparse.csr_array(exog, (len(state["y"]), len(names)))
+        exog = sparse.csr_array(exog, (len(state["y"]), len(state["scaling"]["mean"])))
     cohort = DesignMatrix(partition(exog), Scaling(**state["scaling"]))
     scored = Surrogates.of(labels.surrogates, state["surrogates"])
     levels = [pd.Index(values, name=name, tupleize_cols=False) for name, values in state["index"]]
@@ -116,6 +120,7 @@ def load_study(state: State, labels: Labels) -> Dataset:
         weights=state["weights"],
         offset=state["offset"],
         sensitivity=state["sensitivity"],
+        follow_up=FollowUp(**times) if (times := state.get("follow_up")) else None,
     )
     frame = pd.DataFrame(groupings, index)
     return Dataset(
@@ -133,7 +138,7 @@ def write_model(labels: Labels, equation: Equation, effect: Effect, data: Datase
     return {
         "format": FORMAT,
         "labels": dump_labels(labels, with_rows=rows is not None),
-        "equation": equation.family.name,
+        "equation": COX if isinstance(equation, Cox) else equation.family.name,
         "effect": effect.key,
         "rows": rows,
     }
@@ -142,7 +147,8 @@ def write_model(labels: Labels, equation: Equation, effect: Effect, data: Datase
 def read_model(state: State) -> tuple[Labels, Equation, Effect, Dataset | None]:
     labels = load_labels(state["labels"])
     data = state["rows"] and load_study(state["rows"], labels)
-    return labels, GLM(FAMILIES[state["equation"]]), EFFECTS[state["effect"]], data
+    equation: Equation = Cox() if state["equation"] == COX else GLM(FAMILIES[state["equation"]])
+    return labels, equation, EFFECTS[state["effect"]], data
 
 
 def write_results(model: Any, estimates: Estimates, record: Record, guide: Guide | None) -> State:

@@ -32,6 +32,11 @@ class FollowUp:
         """The recorded time at risk."""
         return self.recorded if self.entry is None else self.recorded - self.entry
 
+    @property
+    def has_uneven_risk_sets(self) -> bool:
+        """Whether rows are compared within strata or ages, not with one cohort that thins out."""
+        return self.strata is not None or self.entry is not None
+
     @cached_property
     def timeline(self) -> Timeline:
         return Timeline.of(self)

@@ -1,0 +1,77 @@
+"""How far the coded date of an event is from the date in the chart."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import stdtrit
+
+from .._estimation.clusters import design_effect, effective_size, sum_of_squares
+from .._study.study import Study, pick
+from .._typing import Array
+
+MEASURES = ["mean_delay", "median_delay", "median_date_error"]
+
+
+def date_agreement(
+    study: Study, prob: Array, alpha: float, among: Array | None = None
+) -> dict[str, Array]:
+    """The delay T* - T of the code, over the true events that have one, in the units of time.
+
+    Each of the `MEASURES` is (estimate, lower, upper), weighted back to the cohort or to the rows
+    marked in ``among``. The date error is the delay's absolute value. The result is empty unless
+    dates were reviewed.
+    """
+    follow_up = study.follow_up
+    if follow_up is None or follow_up.surrogate_time is None:
+        return {}
+    events = study.y == 1
+    if study.surrogates.flags:
+        events &= study.flagged
+    rows = np.flatnonzero(events if among is None else events & among)
+    if not len(rows):
+        return {name: np.full(3, np.nan) for name in MEASURES}
+    delay = follow_up.surrogate_time[rows] - follow_up.time[rows]
+    weights = 1 / prob[rows]
+    weights /= weights.sum()
+    groups = pick(study.groups, rows)
+    found = [
+        _mean(delay, weights, groups, alpha),
+        _median(delay, weights, groups, alpha),
+        _median(np.abs(delay), weights, groups, alpha),
+    ]
+    return dict(zip(MEASURES, found, strict=True))
+
+
+def _critical(weights: Array, alpha: float) -> float:
+    """Student's quantile, times the factor that makes a variance unbiased; NaN for one chart."""
+    size = effective_size(weights)
+    if len(weights) < 2:
+        return np.nan
+    df = max(size - 1, 1)
+    return float(stdtrit(df, 1 - alpha / 2) * np.sqrt((df + 1) / df))
+
+
+def _mean(values: Array, weights: Array, groups: Array | None, alpha: float) -> Array:
+    mean = weights @ values
+    influence = weights * (values - mean)
+    variance = sum_of_squares(influence, None) * design_effect(influence, groups)
+    half = _critical(weights, alpha) * np.sqrt(variance)
+    return np.array([mean, mean - half, mean + half])
+
+
+def _median(values: Array, weights: Array, groups: Array | None, alpha: float) -> Array:
+    """Woodruff's interval: that of the share below the median, read off the distribution."""
+    order = np.argsort(values)
+    below = np.cumsum(weights[order])
+
+    def quantile(share: float) -> float:
+        # Where the distribution is flat at this share, take the middle of the gap.
+        ends = np.searchsorted(below, [share - 1e-9, share + 1e-9]).clip(max=len(values) - 1)
+        return float(values[order][ends].mean())
+
+    median = quantile(0.5)
+    effect = design_effect(weights * np.sign(values - median), groups)
+    half = _critical(weights, alpha) * np.sqrt(effect / effective_size(weights)) / 2
+    if not half < 0.5:  # too few charts to bound it
+        return np.array([median, np.nan, np.nan])
+    return np.array([median, quantile(0.5 - half), quantile(0.5 + half)])
