@@ -5,6 +5,7 @@ from ._report.accuracy import SurrogateAccuracy
 from ._report.comparison import Comparison
 from ._report.plan import ReviewPlan
 from ._report.scoretest import DecorrelatedScoreTest
+from ._report.standardised import StandardizedMeans
 from .model import SurrogateGLM, SurrogateLogit
 from .phreg import SurrogatePHReg
 from .phreg_results import SurrogatePHRegResults
@@ -15,6 +16,7 @@ __all__ = [
     "Comparison",
     "DecorrelatedScoreTest",
     "ReviewPlan",
+    "StandardizedMeans",
     "SurrogateAccuracy",
     "SurrogateGLM",
     "SurrogateGLMResults",

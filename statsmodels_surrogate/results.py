@@ -6,6 +6,7 @@ from typing import Any
 
 from ._interface import scoretest
 from ._interface.diagnostics import Diagnostics
+from ._interface.effects import Effects
 from ._interface.persistence import Persistence
 from ._interface.planning import ResultsPlanning
 from ._interface.prediction import Prediction
@@ -13,7 +14,7 @@ from ._report.scoretest import DecorrelatedScoreTest
 from .exceptions import InputError
 
 
-class SurrogateGLMResults(Diagnostics, Prediction, ResultsPlanning, Persistence):
+class SurrogateGLMResults(Diagnostics, Effects, Prediction, ResultsPlanning, Persistence):
     """A fitted `SurrogateGLM`.
 
     Values are Series and DataFrames if the model was built from a formula or from pandas objects,

@@ -1,0 +1,127 @@
+"""Dose-response curves, and forests of standardised risks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ..._analyses.standardisation import Means
+from ..._equations.effects import Effect
+from ...exceptions import InputError
+from .. import phrases
+from . import canvas
+from .forest_plot import subgroups
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+LINES = ("-", "--", ":")
+WIDEST_RATIO = 1000.0  # a limit further than this from 1 runs off the axis
+
+
+def _effect(means: Means, which: str) -> Effect:
+    if which == means.kind:
+        return Effect(which, f"Standardized {means.title.lower()}", "", is_ratio=False)
+    return Effect(which, f"{means.title} {which}", "R", is_ratio=which == "ratio")
+
+
+def _name(labels: Mapping[Any, Any], *variables: str) -> str:
+    return ", ".join(str(labels.get(variable, variable)) for variable in variables)
+
+
+def _level(labels: Mapping[Any, Any], variables: list[str], value: Any) -> str:
+    return str(labels.get((*variables, value), value))
+
+
+def _add_test(ax: Axes, pvalue: float, lift: float) -> None:
+    if text := phrases.pvalue(pvalue):
+        text = f"P for interaction {text if text[0] in '<>' else '= ' + text}"
+        ax.set_title(text, loc="left", fontsize=9, pad=lift)
+
+
+def forest(
+    frame: pd.DataFrame,
+    means: Means,
+    which: str,
+    pvalue: float,
+    alpha: float,
+    labels: Mapping[Any, Any],
+    ax: Axes | None,
+) -> Figure:
+    """Plot one kind of row; `frame` is indexed by group and value."""
+    variable = _name(labels, means.variable)
+    against = f" vs {_level(labels, [means.variable], means.values[0])}" * (which != means.kind)
+    rows = []
+    for group, value in frame.index:
+        level = _level(labels, [means.variable], value) + against
+        subgroup = _level(labels, means.by, group)
+        if not means.by:
+            rows.append((variable, level))
+        elif len(frame) == len(means.groups):
+            rows.append((_name(labels, *means.by), subgroup))
+        else:
+            rows.append((f"{_name(labels, *means.by)}: {subgroup}", f"{variable}: {level}"))
+    shown = frame.set_axis(pd.MultiIndex.from_tuples(rows))
+    ax = canvas.axes(ax, 8, 1.4 + 0.26 * (len(rows) + len({name for name, _ in rows})))
+    _add_test(ax, pvalue, 6)
+    return subgroups(shown, _effect(means, which), alpha, ax)
+
+
+def curves(
+    frame: pd.DataFrame,
+    means: Means,
+    which: str,
+    pvalue: float,
+    alpha: float,
+    labels: Mapping[Any, Any],
+    ax: Axes | None,
+) -> Figure:
+    """Plot a line and a band for each group. An open band runs to the edge of the axes."""
+    if len(means.groups) > (most := len(LINES) * len(canvas.COLOURS)):
+        raise InputError(f"At most {most} curves can be told apart. Merge some groups of by=.")
+    effect = _effect(means, which)
+    scale = canvas.Scale(effect)
+    block = frame[["estimate", "ci_lower", "ci_upper"]].to_numpy(float)
+    block = scale.forward(block).reshape(len(means.groups), -1, 3)
+    if which != means.kind:  # the reference, compared with itself
+        block = np.concatenate([np.zeros((len(block), 1, 3)), block], axis=1)
+    within = np.abs(block) < (np.log(WIDEST_RATIO) if effect.is_ratio else np.inf)
+    low, high = canvas.padded(block[within])
+    if which == means.kind and not (block[within] < 0).any():
+        low = 0 if np.isfinite(means.bounds[0]) else 2 * block[within].min() - high
+    order = np.argsort(means.values)
+    x = np.array(means.values, float)[order]
+    ax = canvas.axes(ax, 7, 4.5)
+    handles = []
+    for i, rows in enumerate(block):
+        estimate, lower, upper = scale.back(rows[order].clip(low, high)).T
+        line, colour = divmod(i, len(canvas.COLOURS))
+        ax.fill_between(x, lower, upper, color=canvas.COLOURS[colour], alpha=0.18, linewidth=0)
+        handles += ax.plot(x, estimate, LINES[line], color=canvas.COLOURS[colour], linewidth=2)
+    if effect.is_ratio:
+        _ratio_axis(ax, high - low)
+    if which != means.kind:
+        ax.axhline(scale.back(0), **canvas.GUIDE)
+    ax.set(xlim=(x[0], x[-1]), ylim=(scale.back(low), scale.back(high)))
+    ax.set_xlabel(canvas.label(_name(labels, means.variable), 70, 2), parse_math=False)
+    ax.set_ylabel(phrases.heading(effect, alpha), parse_math=False)
+    if means.by:
+        by = _name(labels, *means.by)
+        canvas.legend(ax, handles, [f"{by}: {_level(labels, means.by, g)}" for g in means.groups])
+        _add_test(ax, pvalue, 8 + 14 * np.ceil(len(handles) / 3))
+    return canvas.figure(ax)
+
+
+def _ratio_axis(ax: Axes, span: float) -> None:
+    """A logarithmic vertical axis with plain numbers; `span` is in natural logarithms."""
+    from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+
+    ax.set_yscale("log")
+    wide = LogLocator(subs=(1, 2, 5) if span < np.log(300) else (1,))
+    ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]) if span < np.log(6) else wide)
+    ax.yaxis.set_major_formatter("{x:,g}")
+    ax.yaxis.set_minor_locator(NullLocator())

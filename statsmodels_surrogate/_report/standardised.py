@@ -1,0 +1,160 @@
+"""Standardised risks or means, with their differences and ratios."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from .._analyses.standardisation import Means
+from .._inputs import options
+from . import coefficients
+from .plots import standardised
+from .printable import Printable
+from .report import Report
+from .table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+COMPARISONS = ["difference", "ratio"]
+IMPOSSIBLE = (
+    "Some estimates are outside the range that the outcome can take, which this family's link "
+    "allows. For a binary outcome, standardise a logistic model."
+)
+
+
+class StandardizedMeans(Printable):
+    """Adjusted risks or means, compared with the first. Returned by ``results.standardize``.
+
+    Attributes
+    ----------
+    variable : str
+        The covariate that was set.
+    values : list
+        What it was set to. The first is the reference.
+    """
+
+    def __init__(self, means: Means, outcome: str, alpha: float) -> None:
+        self._means, self._outcome, self._alpha = means, outcome, alpha
+        self.variable, self.values = means.variable, list(means.values)
+
+    @cached_property
+    def _table(self) -> pd.DataFrame:
+        """With the group as the first level, even if there is just one."""
+        means = self._means
+        count = len(means.values)
+        kinds = np.repeat([0, 1, 2], [count, count - 1, count - 1])
+        values = np.r_[:count, 1:count, 1:count]
+        group, row = np.divmod(np.arange(len(means.groups) * len(kinds)), len(kinds))
+        # Built from its codes, the index counts as sorted, so that .loc gives no warning.
+        index = pd.MultiIndex(
+            [pd.Index(means.groups, tupleize_cols=False), [means.kind, *COMPARISONS], means.values],
+            [group, kinds[row], values[row]],
+            names=[", ".join(means.by) or None, None, means.variable],
+        )
+        table = means.table(self._alpha).reshape(len(index), -1)
+        return pd.DataFrame(table, index, ["estimate", "ci_lower", "ci_upper", "pvalue"])
+
+    def summary_frame(self) -> pd.DataFrame:
+        """Return the estimates, with their limits.
+
+        Returns
+        -------
+        DataFrame
+            The rows are ``("risk", value)`` for every value (``"mean"`` if the outcome is not
+            binary), then ``("difference", value)`` and ``("ratio", value)`` for all but the first.
+            With ``by``, the group comes before these. The columns are ``estimate``, ``ci_lower``,
+            ``ci_upper`` and ``pvalue``, which tests that a value has the first one's mean. A ratio
+            is NaN unless both means are positive.
+        """
+        return (self._table if self._means.by else self._table.droplevel(0)).copy()
+
+    @cached_property
+    def interaction(self) -> pd.DataFrame | None:
+        """The tests that every group has the same difference, and the same ratio.
+
+        Its columns are ``statistic`` (chi-squared), ``df`` and ``pvalue``. They are NaN if the
+        formula has no interaction of the variable with ``by``. Without ``by``, it is None.
+        """
+        if not self._means.by:
+            return None
+        tests = [self._means.interaction(measure) for measure in COMPARISONS]
+        return pd.DataFrame(tests, COMPARISONS, ["statistic", "df", "pvalue"])
+
+    def summary(self) -> Report:
+        """Return the estimates, and any tests of interaction, as a printable summary."""
+        means = self._means
+        name = means.title.lower()
+        facts = [
+            ("Dep. Variable", self._outcome),
+            ("Variable", means.variable),
+            ("Reference", str(means.values[0])),
+            ("Rows averaged", f"{means.sizes.sum():,.0f}"),
+        ]
+        headings = ["estimate", *coefficients.limits(self._alpha), "P>|z|"]
+        frame = self.summary_frame().set_axis(headings, axis=1)
+        frame = frame.rename(index={means.kind: name}, level=frame.index.nlevels - 2)
+        tables = [Table(frame, "", coefficients.FORMATS)]
+        everyone = "every row that over= marks" if means.restricted else "everyone"
+        notes = [
+            f"Each {name} is the average that the model expects, were {everyone}"
+            f"{' in the group' if means.by else ''} given that value of {means.variable} and "
+            "otherwise left as they are.",
+            *["A rate is for one unit of follow-up."] * (means.title == "Rate"),
+            *means.notes,
+            *[IMPOSSIBLE] * bool(means.impossible.any()),
+        ]
+        if self.interaction is not None and means.interactions:
+            formats = {"statistic": "z", "df": "count", "pvalue": "pvalue"}
+            tables.append(Table(self.interaction, "Tests of interaction", formats))
+        elif means.by and means.by != [means.variable]:
+            notes.append(
+                f"The model has no interaction of {means.variable} with {' and '.join(means.by)}. "
+                "These groups differ only through their other covariates, so this is not a "
+                "subgroup analysis and there is no test. For one, add "
+                f"{' * '.join([means.variable, *means.by])} to the formula."
+            )
+        return Report(f"Standardized {means.title}s", facts, tables, notes)
+
+    def plot(
+        self,
+        which: str | None = None,
+        ax: Axes | None = None,
+        *,
+        labels: Mapping[Any, Any] | None = None,
+    ) -> Figure:
+        """Plot a curve with its band for three or more values of an amount, or else a forest.
+
+        Parameters
+        ----------
+        which : {"risk", "mean", "difference", "ratio"}, optional
+            By default the risks or means, but the ratios in a forest of subgroups.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw; by default a new figure.
+        labels : dict, optional
+            Names to show for variables and their values, as in ``{"dose": "Dose (mg)",
+            "female": "Sex", ("female", 0): "Male", ("female", 1): "Female"}``.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        means = self._means
+        compared = len(means.values) > 1
+        curve = means.is_amount and len(means.values) > 2
+        if which is None:
+            comparison = "ratio" if means.estimates.min() > 0 else "difference"
+            which = comparison if means.by and compared and not curve else means.kind
+        which = means.kind if which in ("risk", "mean", "rate") else which
+        which = options.choice(which, "which", [means.kind, *COMPARISONS * compared])
+        frame = self._table.xs(which, level=1)
+        test = np.nan
+        if self.interaction is not None and which in COMPARISONS:
+            test = self.interaction["pvalue"][which]
+        draw = standardised.curves if curve else standardised.forest
+        return draw(frame, means, which, test, self._alpha, labels or {}, ax)
