@@ -10,7 +10,7 @@ from statsmodels.genmod import families
 from ._analyses.likelihood import PseudoLikelihood
 from ._equations.families import POISSON, Family
 from ._equations.glm import GLM
-from ._inputs import amounts, arrays, model_options, new_rows, options
+from ._inputs import amounts, arrays, flagged, model_options, new_rows, options
 from ._inputs.formula import expression, reader
 from ._interface.planning import ModelPlanning
 from ._matrix.design_matrix import apply_rows
@@ -52,11 +52,17 @@ class SurrogateGLM(ModelPlanning):
         strata; other columns enter a logistic regression as they are. By default the
         surrogates are used, with any covariate that clearly predicts review.
     sampling_prob : array_like, optional
-        Each row's known probability of being picked, in (0, 1], instead of `sampling`.
+        Each row's known probability of being picked, in (0, 1], instead of `sampling`. Without
+        `selected`, it is rescaled to the number of verdicts, in case charts were lost.
     selected : array_like, optional
         Marks the charts that were requested. Those without a verdict count as non-response.
+        If every chart was reviewed, mark them all: an outcome with no blanks otherwise warns.
     groups : array_like, optional
         Cluster labels, such as patients or sites, if rows are not independent.
+    sensitivity : float or array_like, optional
+        For a review of flagged patients alone: the share of true cases that the first surrogate,
+        a 0/1 flag, is assumed to find, as one number or one for each row. The data cannot check
+        it. The outcome must be binary, and blank on every unflagged row.
     imputer : classifier or regressor, optional
         Any object with ``fit`` and ``predict_proba`` (``predict``, if the outcome is not binary).
         Copies of it are cross-fitted to the surrogates and covariates, to help predict the outcome.
@@ -96,6 +102,7 @@ class SurrogateGLM(ModelPlanning):
         sampling_prob: Any = None,
         selected: Any = None,
         groups: Any = None,
+        sensitivity: Any = None,
         imputer: Any = None,
         missing: str = "raise",
         **kwargs: Any,
@@ -110,10 +117,11 @@ class SurrogateGLM(ModelPlanning):
             selected=selected,
             groups=groups,
         )
+        sides = flagged.sides(sides, sensitivity)
         outcome = partial(amounts.outcome, family=chosen)
         missing = model_options.missing(missing)
         data = arrays.read(endog, exog, surrogate, sampling, sides, missing, outcome)
-        self._start(data, GLM(chosen), imputer)
+        self._start(flagged.assume(data, sensitivity), GLM(chosen), imputer)
 
     @classmethod
     def from_formula(
@@ -130,6 +138,7 @@ class SurrogateGLM(ModelPlanning):
         sampling_prob: Any = None,
         selected: Any = None,
         groups: Any = None,
+        sensitivity: Any = None,
         imputer: Any = None,
         subset: Any = None,
         missing: str = "drop",
@@ -153,6 +162,8 @@ class SurrogateGLM(ModelPlanning):
             As for the class.
         weights, offset, exposure, sampling_prob, selected, groups : str or array_like, optional
             Column names or values. Their meaning is as for the class.
+        sensitivity : float, str or array_like, optional
+            One number, a column name or values. Its meaning is as for the class.
         sampling : str, optional
             The right side of a formula for what the choice of charts depended on, such as
             ``"flag * site"``; ``"1"`` is a simple random sample. By default the surrogates are
@@ -178,11 +189,12 @@ class SurrogateGLM(ModelPlanning):
             selected=selected,
             groups=groups,
         )
+        sides = flagged.sides(sides, sensitivity)
         outcome = partial(amounts.outcome, family=chosen)
         missing, env = model_options.missing(missing), expression.capture(eval_env)
         rows = reader.read(formula, data, surrogate, sampling, sides, subset, missing, env, outcome)
         model = cls.__new__(cls)
-        model._start(rows, GLM(chosen), imputer)
+        model._start(flagged.assume(rows, sensitivity), GLM(chosen), imputer)
         return model
 
     @classmethod
@@ -218,7 +230,8 @@ class SurrogateGLM(ModelPlanning):
         ------
         ReviewError
             With fewer than 20 reviews or 5 of either outcome, with reviews from fewer than 20
-            clusters, or if some group had no chance of review. `plan_review` still works then.
+            clusters, if some group had no chance of review, or if an assumed sensitivity implies
+            a risk above 1. `plan_review` still works then.
         """
         return self._results(self, self._estimate(disp, kwargs))
 

@@ -2,66 +2,82 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._matrix.design_matrix import DesignMatrix
+from .._matrix.scaling import Scaling
 from .._study.study import Study
 from .._typing import Array
-from . import selection
+from . import positivity, selection
+from .selection import Selection
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ReviewModel:
-    picked: Array
-    picking: selection.Selection
-    response: selection.Selection | None  # fitted on the picked rows, if some have no verdict
-    prob: Array  # of a verdict
-    gap: str | None  # a group that has no chance of one
+    """pi = P(picked | x, S) P(verdict | picked, x, S)."""
+
+    picked: Array  # N, bool
+    picking: Selection
+    response: Selection | None  # fitted on the picked rows, if some have no verdict
+    prob: Array  # N: pi
+    unreachable: str | None  # a group that had no chance of a verdict
 
     @classmethod
     def of(cls, study: Study) -> ReviewModel:
-        design = study.design
-        picked = study.reviewed if design.selected is None else design.selected
-        if design.prob is not None:
-            picking = selection.Selection(design.prob)
-        elif design.terms is not None:
-            picking = selection.declared(study, picked, *design.terms)
-        else:
-            picking = selection.discovered(study, picked)
-        response, prob, gap = None, picking.prob, picking.gap
-        if study.reviewed.any() and not study.reviewed[picked].all():
-            requested = study.take(picked)
+        if study.sensitivity is None:
+            return cls._on_every_row(study)
+        # No chart stands for an unflagged row, so its probability is 1 and takes no part.
+        flagged = study.flagged
+        among = cls._on_every_row(_subset(study, flagged))
+        return replace(
+            among,
+            picked=_expand(among.picked, flagged, False),
+            picking=replace(among.picking, prob=_expand(among.picking.prob, flagged, 1.0)),
+            prob=_expand(among.prob, flagged, 1.0),
+        )
+
+    @classmethod
+    def _on_every_row(cls, study: Study) -> ReviewModel:
+        selected = study.design.selected
+        picked = study.reviewed if selected is None else selected
+        picking = _picking(study, picked)
+        prob = picking.prob
+        unreachable = picking.unreachable
+        response = None
+        if 0 < len(study.rows) < np.count_nonzero(picked):
+            requested = _subset(study, picked)
             response = selection.discovered(requested, requested.reviewed)
             # Rows never requested enter only the model variance, where the average rate will do.
-            rate = np.full(len(prob), requested.reviewed.mean())
-            rate[picked] = response.prob
-            prob, gap = prob * rate, gap or response.gap
-        if gap is None and 0 < len(study.rows) < len(prob):
-            gap = _unreviewed_level(study, prob, design.baselines)
-        return cls(picked, picking, response, prob, gap)
+            prob = prob * _expand(response.prob, picked, requested.reviewed.mean())
+            unreachable = unreachable or response.unreachable
+        if unreachable is None and 0 < len(study.rows) < len(prob):
+            unreachable = positivity.unreviewed_level(study, prob)
+        return cls(
+            picked=picked, picking=picking, response=response, prob=prob, unreachable=unreachable
+        )
 
 
-def _unreviewed_level(study: Study, prob: Array, baselines: list[tuple[str, Array]]) -> str | None:
-    """Name a 0/1 column's value, or a factor's level, that has too few reviews for chance."""
-    scaling = study.exog.scaling
-    binary = np.flatnonzero(scaling.binary)
-    if not len(binary):
-        return None
-    names = [selection.phrase(study.names[j], value) for value in (True, False) for j in binary]
-    names += [name for name, _ in baselines]
+def _picking(study: Study, picked: Array) -> Selection:
+    design = study.design
+    if design.terms is not None:
+        return selection.declared(study, picked, *design.terms)
+    if design.prob is None:
+        return selection.discovered(study, picked)
+    if design.selected is None:
+        return selection.calibrated(study, design.prob)
+    return Selection(prob=design.prob)
 
-    def totals(ones: Array, everyone: float) -> Array:
-        others = [everyone - ones[columns].sum() for _, columns in baselines]
-        return np.r_[ones[binary], everyone - ones[binary], others]
 
-    n = len(study.rows)
-    seen = totals(study.charts.sum(lambda x: np.ones(x.shape[0]) @ x), n)
-    if seen.min() > 0.5:
-        return None
-    expected = totals(study.exog.sum(lambda x, w: w @ x, prob), prob.sum()) * (seen < 0.5)
-    if study.groups is not None:  # whole clusters are missed at once
-        expected *= len(np.unique(study.groups[study.rows])) / n
-    # Among many rare codes, one is bound to be unlucky.
-    limit = max(selection.UNLIKELY, np.log(1000 * len(binary)))
-    return names[np.argmax(expected)] if expected.max() >= limit else None
+def _subset(study: Study, keep: Array) -> Study:
+    """Some rows, standardised afresh: the search takes every column's mean square to be 1."""
+    subset = study.take(keep)
+    parts = subset.exog.parts
+    return replace(subset, exog=DesignMatrix(parts, Scaling.of(parts)))
+
+
+def _expand(values: Array, rows: Array, elsewhere: float) -> Array:
+    expanded = np.full(len(rows), elsewhere)
+    expanded[rows] = values
+    return expanded

@@ -69,6 +69,7 @@ class Dataset:
             groups=vectors.cluster_codes(sides["groups"]) if "groups" in sides else None,
             weights=amounts.weights(sides.get("weights")),
             offset=amounts.offset(sides.get("offset"), sides.get("exposure")),
+            sensitivity=review.sensitivity(sides.get("sensitivity")),
         )
         leaks.check(study)
         if is_cox:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,28 +17,49 @@ from . import binary, cells, checks
 from .labels import Labels
 from .wording import listing
 
+#: Stands for sampling_prob among the row-wise arguments when a sensitivity is assumed.
+AMONG_FLAGGED = "sampling_prob among the flagged"
+#: Probabilities are taken to be those of some other review when the number of charts is off by
+#: this factor and by this many standard deviations. A smaller shortfall is fitted as lost charts.
+WRONG_FACTOR = 1.5
+WRONG_SDS = 5.0
 
-def probabilities(column: pd.Series, picked: Array) -> Array:
+
+def probabilities(column: pd.Series, picked: Array, clusters: Any = None) -> Array:
     prob = cells.numbers(column)
-    if len(bad := prob[~((prob > 0) & (prob <= 1))]):
+    bad = prob[~((prob > 0) & (prob <= 1))]
+    if len(bad):
         hint = " For weights, pass 1 / weight." if np.all(bad > 1) else ""
         raise InputError(
             f"sampling_prob {column.name!r} must lie in (0, 1] on every row, reviewed or not, but "
             f"{len(bad):,} rows have {listing(np.unique(bad), 4)}.{hint} If a group had no chance "
-            "of review, leave it out or use model.plan_review to add charts from it."
+            "of review, leave it out or use model.plan_review to add charts from it. If that "
+            "group is the unflagged, you can instead assume the flag's sensitivity=."
         )
-    expected, actual = prob.sum(), picked.sum()
-    if (
-        actual
-        and not 2 / 3 < actual / expected < 1.5
-        and abs(actual - expected) > 5 * expected**0.5
-    ):
+    expected = prob.sum()
+    actual = np.count_nonzero(picked)
+    is_far = actual > 0 and not 1 / WRONG_FACTOR < actual / expected < WRONG_FACTOR
+    if is_far and abs(actual - expected) > WRONG_SDS * _largest_sd(prob, clusters):
+        hint = " Leave the outcome blank where the chart was not reviewed." * bool(picked.all())
         raise InputError(
             f"sampling_prob {column.name!r} adds up to {expected:,.0f} charts, but {actual:,} were "
             "picked. Give each row's overall probability across all waves, and mark charts that "
-            "were requested but have no verdict with selected=."
+            f"were requested but have no verdict with selected=.{hint}"
         )
     return prob.copy()
+
+
+def _largest_sd(prob: Array, clusters: Any) -> float:
+    """A bound on the SD of the number picked, even if clusters were drawn whole."""
+    if clusters is None:
+        return float(np.sqrt(prob.sum()))
+    codes = pd.factorize(clusters, use_na_sentinel=False)[0]
+    return float(np.linalg.norm(np.bincount(codes, np.sqrt(prob))))
+
+
+def sensitivity(column: pd.Series | None) -> Array | None:
+    """As given for each row. It is checked once the flag has been read."""
+    return None if column is None else cells.numbers(column)
 
 
 def requested(column: pd.Series, reviewed: Array) -> Array:
@@ -71,11 +93,13 @@ def design(
     selected = prob = None
     if "selected" in sides:
         selected = requested(sides["selected"], reviewed)
+    if sampling is not None and sides.keys() & {"sampling_prob", AMONG_FLAGGED}:
+        raise InputError("Pass sampling or sampling_prob, not both.")
+    if AMONG_FLAGGED in sides:
+        prob = cells.numbers(sides[AMONG_FLAGGED])
     if "sampling_prob" in sides:
-        if sampling is not None:
-            raise InputError("Pass sampling or sampling_prob, not both.")
         picked = reviewed if selected is None else selected
-        prob = probabilities(sides["sampling_prob"], picked)
+        prob = probabilities(sides["sampling_prob"], picked, sides.get("groups"))
         review_markers(exog, labels.design.names, picked, prob)
     if sampling is not None:
         checks.finite(sampling[0], ~np.isinf(sampling[1]).any(axis=1))
