@@ -1,4 +1,4 @@
-"""plan_review, power and sample_size."""
+"""plan_review, its worksheet, and the allowances in a plan."""
 
 import io
 
@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy.stats import norm
 
 from statsmodels_surrogate import SurrogateLogit, datasets
 from statsmodels_surrogate._analyses.allocation import draw
@@ -85,36 +84,12 @@ def test_a_review_of_flagged_rows_only_is_rescued():
     assert np.all(np.abs(fit.params - truth.beta) < 3.5 * fit.bse)
 
 
-def test_power_at_a_full_review_is_that_of_logit():
-    truth = cohorts.exposure(np.random.default_rng(4), None, 0.1, rows=5000, intercept=-1)
-    fit = truth.model(slice(None)).fit()
-    z = abs(fit.params[1]) / fit.bse[1]
-    assert fit.power("x1", np.exp(fit.params[1]), 5000) == pytest.approx(
-        norm.cdf(z - 1.96), abs=0.02
-    )
-
-
-def test_sample_size_inverts_power(pilot):
-    fit = pilot[2]
-    sizes = [fit.sample_size("x1", 2.0, planned=planned) for planned in (False, True)]
-    for n, planned in zip(sizes, (False, True), strict=True):
-        below, at = fit.power("x1", 2.0, [n - 1, n], planned=planned)
-        assert below < 0.8 <= at
-    assert sizes[1] < sizes[0] / 1.5
-    assert fit.power("x1", 1.0, 500, alpha=0.01) == pytest.approx(0.01)
-
-
 @pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda r: r.plan_review(2701), "1 to 2,700"),
         (lambda r: r.plan_review(10.5), "whole number"),
         (lambda r: r.plan_review(10, "x7"), "'x7' is not a term"),
-        (lambda r: r.power("site", 2, 500), "2 coefficients"),
-        (lambda r: r.power("x1", -1, 500), "odds_ratio must be"),
-        (lambda r: r.power("x1", 2, 3001), "rows in the cohort"),
-        (lambda r: r.sample_size("x1", 1.01), "Even a review of all 3,000 rows"),
-        (lambda r: r.sample_size("x1", 2, power=80), "power must be"),
         (lambda r: r.model.plan_review(9, sensitivity=0.9, specificity=0.3), "higher specificity"),
     ],
 )
@@ -137,3 +112,79 @@ def test_a_plans_own_column_cannot_slip_in_through_the_dot(cohort, results):
         SurrogateLogit.from_formula(
             "y ~ .", merged, "flag", sampling_prob="prob", selected="requested"
         )
+
+
+def _balanced(exposure, flagged=0.2):
+    """An unreviewed cohort in which the flag is exactly independent of the exposure."""
+    flag = np.tile(np.arange(100) < 100 * flagged, len(exposure))
+    data = pd.DataFrame({"y": np.nan, "x": np.repeat(exposure, 100), "flag": flag})
+    return data, SurrogateLogit.from_formula("y ~ x", data, "flag")
+
+
+def test_no_row_falls_below_the_floor():
+    """At x = 0 a chart says nothing about the slope, and Neyman would never read it."""
+    data, model = _balanced(np.linspace(-2, 2, 41))
+    prob = model.plan_review(200, "x", sensitivity=0.8, ppv=0.6).prob
+    assert_allclose(prob[data["x"] == 0], 0.15 * prob.mean(), rtol=0.02)
+
+
+def test_a_flag_assumed_perfect_is_still_doubted():
+    data, model = _balanced(np.arange(40) % 2)
+    prob = model.plan_review(100, "x", sensitivity=0.9, specificity=1).prob
+    prevalence = 0.2 / 0.9
+    risk = np.array([0.1 * prevalence / 0.8, 0.9 * prevalence / (0.9 * prevalence + 0.001 * 7 / 9)])
+    v = risk * (1 - risk)
+    doubted = np.sqrt(v + 0.25 * v @ [0.8, 0.2])
+    by_flag = prob.groupby(data["flag"]).mean()
+    assert by_flag[True] / by_flag[False] == pytest.approx(doubted[1] / doubted[0], rel=0.01)
+
+
+def test_a_ppv_gives_the_plan_of_the_specificity_that_it_implies():
+    _, model = _balanced(np.arange(40) % 4)
+    # Of 100 rows 20 are flagged, 12 of them rightly; 15 are cases, so 8 of 85 are false flags.
+    plans = [
+        model.plan_review(100, sensitivity=0.8, seed=0, **second)
+        for second in ({"ppv": 0.6}, {"specificity": 77 / 85})
+    ]
+    assert_allclose(plans[0].prob, plans[1].prob)
+    assert "PPV 0.6" in str(plans[0])
+
+
+def test_the_worksheet_is_blind_shuffled_and_repeatable(results):
+    plan = results.plan_review(200, "exposed", seed=3)
+    sheet = plan.worksheet()
+    assert list(sheet) == ["order", "verdict"]
+    assert sheet["verdict"].isna().all()
+    assert sheet.index.sort_values().equals(plan.selected)
+    assert abs(np.corrcoef(sheet["order"], sheet.index)[0, 1]) < 0.2
+    assert sheet.equals(results.plan_review(200, "exposed", seed=3).worksheet())
+
+
+def test_charts_that_are_certain_to_be_picked_do_not_come_first(pilot):
+    plan = pilot[2].plan_review(900, "x1", seed=0)
+    certain = plan.prob[plan.worksheet().index].to_numpy() > 0.9999
+    assert certain.mean() > 0.1
+    assert certain[:450].mean() == pytest.approx(certain.mean(), abs=0.05)
+
+
+@pytest.mark.parametrize("levels", [1, 2])
+def test_a_worksheets_labels_stay_text_in_a_spreadsheet(cohort, levels):
+    labels = [f"{'=+@-'[i % 4]}SUM(A{i})" for i in range(len(cohort))]
+    index = pd.MultiIndex.from_arrays([labels] * levels, names=["=id", "visit"][:levels])
+    cohort = cohort.set_axis(index if levels > 1 else index.get_level_values(0))
+    plan = SurrogateLogit.from_formula("y ~ x1", cohort, "flag").fit().plan_review(40, seed=0)
+    saved = pd.read_csv(io.StringIO(plan.worksheet().to_csv()), header=None).iloc[:, :levels]
+    assert saved.iloc[0, 0] == "'=id"
+    for _, column in saved[1:].items():
+        assert set(column) == {f"'{label}" for label in plan.selected.get_level_values(0)}
+
+
+def test_a_wave_cut_short_has_the_probabilities_that_the_manual_gives(pilot):
+    truth, first, fit = pilot
+    before, exposed, read = fit.model._review.prob, truth.x[:, 1] == 1, []
+    for seed in range(40):
+        plan = fit.plan_review(400, "x1", seed=seed)
+        read.append(exposed[plan.worksheet().index[:100]].sum())
+    prob = before + 100 / 400 * (plan.prob - before)
+    in_wave = np.delete(((prob - before) / (1 - before) * exposed).to_numpy(), first)
+    assert np.mean(read) == pytest.approx(in_wave.sum(), rel=0.05)

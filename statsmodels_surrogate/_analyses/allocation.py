@@ -1,136 +1,119 @@
-"""Spreading a budget of charts over the rows that are left."""
+"""Spreading a budget of charts over the rows that are left, and drawing them."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import brentq
 
-from .._equations.equation import Pilot
-from .._equations.families import BINOMIAL, expit, logit
-from .._equations.glm import PILOT_TOL
-from .._equations.regression import Regression, surrogate_fit
-from .._estimation.fit import Fit
-from .._estimation.review import ReviewModel
-from .._matrix.design_matrix import FEW, DesignMatrix
-from .._study.study import Study
+from .._matrix.design_matrix import FEW
 from .._typing import Array
-from ..exceptions import InputError
+from .scenario import Scenario
 
-FLOOR = 0.15  # of the average usefulness: caps the weight of a row that the model misjudges
+FLOOR = 0.15  # of the average priority: caps the weight of a row that the model misjudges
 DOUBT = 0.25  # of the average variance, added to every row: a small pilot is overconfident
+CERTAIN = 1 - 1e-6  # a chance above this is 1 but for rounding
+LEAST_ROOM = 1e-9  # stands in for 1 - pi where pi is 1
 
 
-def model_variance(imputed: Array, mean: Array, prob: Array) -> Array:
-    return (imputed - mean) ** 2 + imputed * (1 - imputed) / prob
+@dataclass(frozen=True, kw_only=True)
+class Wave:
+    """The next charts, and what they are expected to buy."""
+
+    rows: Array  # their positions, in the random order in which to read them
+    requested: Array  # N: in this wave or an earlier one
+    prob: Array  # N: the chance of that
+    se_planned: Array
+    se_random: Array  # had the wave been drawn at random
+    efficiency: Array  # the ratio of their squares
+    cases: float | None  # expected among the new charts, if the outcome is binary
+    weight_range: tuple[float, float]  # of 1 / prob on the requested rows
 
 
-@dataclass(frozen=True)
-class Outlook:
-    """What is believed about the cohort before the next charts are read."""
+def plan_wave(scenario: Scenario, which: Array, n: int, rng: np.random.Generator) -> Wave:
+    """Draw n more charts so as to make the coefficients at ``which`` precise."""
+    so_far = scenario.prob_so_far
+    left = scenario.left
+    priorities = priority(scenario, which)
+    level = fill(priorities[left], so_far[left], np.ones(left.sum()), n)
+    chance = wave_prob(level * priorities, so_far)
+    rows = rng.permutation(draw(chance * left, n, rng))
 
-    cohort: DesignMatrix
-    imputed: Array
-    pilot: Pilot
-    picked: Array  # rows already requested
-    prob: Array  # with which they were
-    response: float  # the share of requests that give a verdict
-    design_effect: Array
-
-    def directions(self, which: Array) -> Array:
-        """Coefficients of each term's decorrelated covariate, in the user's units."""
-        return self.cohort.scaling.contrasts(which) @ self.pilot.inverse
-
-    def variances(self, which: Array, prob: Array) -> Array:
-        weights = model_variance(self.imputed, self.pilot.mean, prob * self.response)
-        effect = self.design_effect[which]
-        return effect * self.cohort.sums_of_squares(self.directions(which), weights)
-
-    def usefulness(self, which: Array) -> Array:
-        """Neyman's allocation: the standard deviation of what each chart would tell."""
-        directions, v = self.directions(which), BINOMIAL.variance(self.imputed)
-        directions /= np.sqrt(self.cohort.sums_of_squares(directions, v))[:, None]
-        if len(which) > FEW:  # a few random combinations measure a sum of many squares
-            directions = np.random.default_rng(0).standard_normal((FEW, len(which))) @ directions
-        raw = self.cohort.scaling.to_raw(directions)
-        squares = self.cohort.apply(lambda x: np.square(raw @ x.T).sum(axis=0), width=len(raw))
-        size = np.sqrt((v + DOUBT * v.mean()) * squares)
-        return np.maximum(size / size.mean(), FLOOR)
-
-    def allocate(self, n: float, usefulness: Array | None) -> tuple[Array, Array]:
-        """Each row's chance in a wave of n, and over all waves. No ``usefulness``: at random."""
-        left, room = ~self.picked, np.maximum(1 - self.prob, 1e-9)
-        if usefulness is None:
-            wave = np.full(len(left), n / left.sum())
-        else:
-            slope, offset = usefulness / room, self.prob / room
-            scale = _fill(slope[left], offset[left], n)
-            wave = np.clip(scale * slope - offset, 0, 1)
-        return wave * left, np.minimum(self.prob + room * wave, 1)
+    prob = overall_prob(so_far, chance)
+    at_random = overall_prob(so_far, n / left.sum())
+    planned, random = scenario.variances(which, [prob, at_random])
+    requested = scenario.review.picked.copy()
+    requested[rows] = True
+    weights = 1 / prob[requested & scenario.eligible]
+    return Wave(
+        rows=rows,
+        requested=requested,
+        prob=prob,
+        se_planned=np.sqrt(planned),
+        se_random=np.sqrt(random),
+        efficiency=random / planned,
+        cases=scenario.nuisance.imputation.mean[rows].sum() if scenario.is_binary else None,
+        weight_range=(weights.min(), weights.max()),
+    )
 
 
-def _fill(slope: Array, offset: Array, n: float) -> float:
-    """The c at which clip(c * slope - offset, 0, 1) sums to n, by safeguarded Newton steps."""
-    low, high = 0.0, float(((1 + offset) / slope).max())
-    scale = min((n + offset.sum()) / slope.sum(), high)
-    for _ in range(200):
-        values = scale * slope - offset
-        excess = np.clip(values, 0, 1).sum() - n
-        if abs(excess) < 1e-7:
-            break
-        low, high = (low, scale) if excess > 0 else (scale, high)
-        scale -= excess / max(slope @ ((values > 0) & (values < 1)), 1e-100)
-        scale = scale if low < scale < high else (low + high) / 2
-    return scale
+def priority(scenario: Scenario, which: Array) -> Array:
+    """Neyman's allocation, |u| w sqrt(v), with two allowances for a scenario that is wrong.
+
+    It is the standard deviation of what a chart would tell, over its average. For several
+    coefficients, u^2 is the sum of theirs, each in units of its own variance.
+    """
+    exog = scenario.study.exog
+    directions = scenario.directions(which)
+    variances = np.einsum("kp,kp->k", directions, exog.scaling.contrasts(which))
+    directions = directions / np.sqrt(variances)[:, None]
+    if len(which) > FEW:  # a few random combinations measure a sum of many squares
+        directions = np.random.default_rng(0).standard_normal((FEW, len(which))) @ directions
+    raw = exog.scaling.to_raw(directions)
+    squares = exog.apply(lambda x: np.square(raw @ x.T).sum(axis=0), width=len(raw))
+
+    eligible = scenario.eligible
+    v = scenario.nuisance.imputation.variance()
+    doubted = v + DOUBT * (v.mean(where=eligible) or 1)
+    spread = scenario.nuisance.gain() * np.sqrt(doubted * squares)
+    return np.maximum(spread / (spread.mean(where=eligible) or 1), FLOOR) * eligible
 
 
-def draw(wave: Array, n: int, rng: np.random.Generator) -> Array:
+def wave_prob(target: Array, so_far: Array) -> Array:
+    """The chance in this wave that brings a row's overall chance nearest to the target."""
+    return ((target - so_far) / np.maximum(1 - so_far, LEAST_ROOM)).clip(0, 1)
+
+
+def overall_prob(so_far: Array, in_wave: Array | float) -> Array:
+    return so_far + (1 - so_far) * in_wave
+
+
+def fill(priorities: Array, so_far: Array, count: Array, n: float) -> float:
+    """The level c at which targets of c times the priorities pick n of the counted rows."""
+    room = np.maximum(1 - so_far, LEAST_ROOM)
+    slope = priorities / room
+    start = so_far / room
+
+    def excess(level: float) -> float:
+        return float(count @ (level * slope - start).clip(0, 1)) - n
+
+    # The first is enough unless some chances stop at 1, and the second takes every row.
+    enough = (n + count @ start) / (count @ slope)
+    everyone = 2 / priorities.min()
+    for high in enough, everyone:
+        if excess(high) >= 0:
+            return float(brentq(excess, 0, high, xtol=1e-15, rtol=1e-10))
+    return float(everyone)
+
+
+def draw(chance: Array, n: int, rng: np.random.Generator) -> Array:
     """Exactly n positions with these inclusion probabilities: a shuffled systematic sample."""
-    certain = np.flatnonzero(wave > 1 - 1e-6)[:n]
-    order = rng.permutation(np.flatnonzero((wave > 0) & (wave <= 1 - 1e-6)))
-    if (rest := n - len(certain)) == 0:
+    certain = np.flatnonzero(chance > CERTAIN)[:n]
+    order = rng.permutation(np.flatnonzero((chance > 0) & (chance <= CERTAIN)))
+    rest = n - len(certain)
+    if rest == 0:
         return certain
-    edges = np.cumsum(wave[order])
+    edges = np.cumsum(chance[order])
     points = (rng.random() + np.arange(rest)) * edges[-1] / rest
-    return np.sort(np.r_[certain, order[np.searchsorted(edges, points)]])
-
-
-def assumed(
-    cohort: DesignMatrix, flag: Array, sensitivity: float, specificity: float
-) -> tuple[Array, Pilot]:
-    """The imputation and pilot that an assumed accuracy implies, with no chart read."""
-    false_rate, youden = 1 - specificity, sensitivity + specificity - 1
-    share = float(np.nanmean(flag))
-    if not false_rate < share < sensitivity:
-        raise InputError(
-            f"{share:.1%} of the cohort is flagged, but sensitivity={sensitivity} and "
-            f"specificity={specificity} allow only {false_rate:.1%} to {sensitivity:.1%}. "
-            f"Assume a higher {'specificity' if share <= false_rate else 'sensitivity'}."
-        )
-    prevalence = (share - false_rate) / youden
-    flagged = surrogate_fit(cohort, np.where(np.isnan(flag), share, flag), True, PILOT_TOL)
-    # The accuracy is a guess, so no row is taken to be beyond doubt.
-    risk = np.clip((flagged - false_rate) / youden, prevalence / 5, 1 - (1 - prevalence) / 5)
-    sure = np.minimum([sensitivity, specificity], 0.999)
-    evidence = np.log([sure[0] / (1 - sure[1]), (1 - sure[0]) / sure[1]])
-    imputed = expit(logit(risk) + np.select([flag == 1, flag == 0], evidence))
-    return imputed, Regression(cohort).fit(imputed, PILOT_TOL)
-
-
-def outlook(study: Study, review: ReviewModel, basis: Fit | tuple[float, float]) -> Outlook:
-    """From a fit, or from an assumed sensitivity and specificity."""
-    exog, surrogates = study.exog, study.surrogates
-    if isinstance(basis, Fit):
-        imputed, pilot = basis.nuisance.imputation.mean, basis.pilot
-        effect = basis.covariance.variances().design_effect
-    elif surrogates.flags:
-        imputed, pilot = assumed(exog, surrogates.given[surrogates.flags[0]], *basis)
-        effect = np.ones(exog.p)
-    else:
-        raise InputError(
-            "Planning from a sensitivity and specificity needs a 0/1 surrogate. Add one, as in "
-            "surrogate='score + I(score > 0.5)'."
-        )
-    reviewed = len(study.rows)
-    response = reviewed / review.picked.sum() if reviewed else 1.0
-    return Outlook(exog, imputed, pilot, review.picked, review.picking.prob, response, effect)
+    return np.sort(np.concatenate([certain, order[np.searchsorted(edges, points)]]))

@@ -1,118 +1,214 @@
-"""Power and sample size, from the model variance as a function of the review probabilities."""
+"""Power and precision, from the model variance as a function of the review probabilities."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import ndtr
 
 from .._equations.families import BINOMIAL, expit, logit
-from .._equations.regression import Regression
-from .._matrix.design_matrix import DesignMatrix
+from .._inference.influence import ASYMMETRY_RAMP, NORMAL_KURTOSIS
 from .._numerics.ramp import ramp
 from .._typing import Array
-from ..exceptions import InputError
-from .allocation import Outlook, model_variance
+from .allocation import fill, overall_prob, priority, wave_prob
+from .scenario import Scenario
 
-ANCHORS = 3  # the imputation's constant, surrogate and index
-
-
-def thinness(df: Array) -> Array:
-    return ramp(df, 40, 20)
-
-
-def null_variance(imputed: Array, imputed0: Array, mean0: Array, prob: Array) -> Array:
-    """As `model_variance`, were the truth ``imputed0`` while the score still uses ``imputed``."""
-    return model_variance(imputed0, mean0, prob) + (1 / prob - 1) * (imputed0 - imputed) ** 2
+#: The imputation's constant, surrogate and index, whose noise adds to the estimate's.
+IMPUTATION_TERMS = 3
+#: Rows whose priorities and chances so far agree within this, on the log scale, are pooled.
+#: It moves a variance by well under 1%.
+STRATUM_WIDTH = 0.04
+LEAST_PROB = 1e-8  # stands in for a chance of 0
+LARGEST_TILT = 8.0  # logits on a typical chart: by then m is as good as 0 or 1
+TILT_TOL = 0.01  # logits
 
 
-def rarity(cohort: DesignMatrix, wanted: Array) -> tuple[Array, Array]:
-    """How rare or skewed the wanted columns are, 0 to 1, and which are indicators in any units."""
-    scaling, two_valued = cohort.scaling, cohort.scaling.binary.copy()
-    kurtosis = np.where(two_valued, scaling.sd, 1) ** -2.0 - 3
-    if len(others := np.flatnonzero(wanted & ~two_valued)):
-        z = cohort.columns(others)
-        if scaling.constant is None:  # then the columns come uncentred
-            scale, mean, sd = (v[others, None] for v in (scaling.scale, scaling.mean, scaling.sd))
-            z = (z * scale - mean) / sd
-        low, high = z.min(axis=1), z.max(axis=1)
-        two_valued[others] = ((z == low[:, None]) | (z == high[:, None])).all(axis=1)
-        fourth = np.einsum("kn,kn->k", np.square(z, out=z), z) / cohort.n
-        kurtosis[others] = np.where(two_valued[others], low**2 + high**2 - 1, fourth)
-    return ramp(kurtosis, 5, 7), two_valued
+@dataclass(frozen=True, kw_only=True)
+class Strata:
+    """Sums over rows that would get the same chance of review, so that a curve needs no rows."""
+
+    priority: Array | None  # None for a random review
+    so_far: Array
+    left: Array  # rows that can still be picked
+    information: Array  # about the imputation, were they all read
+    variance: Array  # sum u^2 w^2 v
+    null_variance: Array  # the same, where the test takes v to be under the null
+    skew: Array  # sum u^3 w^3 v
+    absolute_skew: Array  # sum |u|^3 w^3 v
 
 
-def fourth_moment(imputed: Array, prob: Array) -> Array:
-    v = imputed * (1 - imputed)
-    return v * (1 - 3 * v) / prob**3
-
-
+@dataclass(frozen=True, kw_only=True)
 class PowerCurve:
-    """The two-sided power for one coefficient, against the number of charts in all."""
+    """One coefficient's test and interval, against the number of charts requested in all."""
 
-    def __init__(
-        self, now: Outlook, column: int, effect: float, critical: float, planned: bool
-    ) -> None:
-        cohort, which = now.cohort, np.array([column])
-        pilot = Regression(cohort).linearised(
-            now.pilot.moved(cohort.scaling.contrasts(which)[0], effect)
-        )
-        # The surrogate errs as before, so Bayes' rule gives the new imputation, and says how much
-        # more or less common each row's surrogate value becomes.
-        before, m = np.clip(now.pilot.mean, 1e-12, 1 - 1e-12), now.imputed
-        as_case = m * pilot.mean / before
-        frequency = np.maximum(as_case + (1 - m) * (1 - pilot.mean) / (1 - before), 1e-300)
-        self._then = then = replace(now, pilot=pilot, imputed=as_case / frequency)
-        self._usefulness = then.usefulness(which) if planned else None
-        self._effect, self._critical = abs(effect), critical
-        self.done, self.most = int(now.picked.sum()), cohort.n
+    strata: Strata
+    done: int  # charts requested so far
+    most: int  # that there are
+    response: float
+    effect: float  # the coefficient's distance from zero
+    drift: float  # the mean of the score at zero, in the same units
+    full_variance: float  # were every chart read
+    design_effect: float  # on the rest
+    heavy_tails: float | None  # 1 - 3 / kurtosis(u); None unless the outcome is binary
 
-        direction = then.directions(which)[0]
-        u = cohort.dot(direction)
-        self._squares = now.design_effect[column] * frequency * u**2
-        self._rarity = rarity(cohort, np.arange(cohort.p) == column)[0][column]
-        shift = effect * u / (cohort.scaling.contrasts(which)[0] @ direction)
-        self._null = [expit(logit(p) - shift) for p in (then.imputed, pilot.mean)]
-        self._score = abs((pilot.mean - self._null[1]) @ u)
-        self._fourth = self._squares**2 / frequency
+    def power(self, n: int, critical: float) -> float:
+        """The chance that the two-sided test rejects.
 
-    def __call__(self, n: int) -> float:
-        then = self._then
-        if n <= self.done:
-            prob = then.prob * n / self.done * then.response
+        Where a few charts carry the coefficient, the fit needs both the score test, with its
+        variance at zero, and the likelihood ratio, whose variance is a third of the way from there
+        to the truth. Elsewhere it uses Wald's test.
+        """
+        prob = self._prob(n)
+        variance = self._variance(prob, self.strata.variance)
+
+        def rejects(mean: float, assumed_variance: float) -> float:
+            margins = np.array([mean, -mean]) - critical * np.sqrt(assumed_variance)
+            return float(ndtr(margins / np.sqrt(variance)).sum())
+
+        wald = rejects(self.effect, variance)
+        if self.heavy_tails is None:
+            return wald
+        at_zero = self._variance(prob, self.strata.null_variance)
+        tilted = rejects(self.drift, max(at_zero, (2 * at_zero + variance) / 3))
+        weight = self._thinness(prob)
+        return weight * tilted + (1 - weight) * wald
+
+    def width(self, n: int, critical: float) -> float:
+        return float(2 * critical * np.sqrt(self._variance(self._prob(n), self.strata.variance)))
+
+    def fewest(self, suffices: Callable[[int], bool], at_least: int) -> int:
+        """The smallest number of charts that suffices, or all of them."""
+        return bisect_left(range(self.most), True, min(at_least, self.most), key=suffices)
+
+    def _prob(self, n: int) -> Array:
+        """Each stratum's chance of a verdict."""
+        strata = self.strata
+        more = n - self.done
+        if more <= 0:
+            requested = strata.so_far * n / self.done
+        elif strata.priority is None:
+            requested = overall_prob(strata.so_far, more / (self.most - self.done))
         else:
-            prob = then.allocate(n - self.done, self._usefulness)[1] * then.response
-        variance = self._squares @ model_variance(then.imputed, then.pilot.mean, prob)
-        at_zero = self._squares @ null_variance(then.imputed, self._null[0], self._null[1], prob)
-        df = 2 * variance**2 / (self._fourth @ fourth_moment(then.imputed, prob))
-        # The imputation is estimated too, from the information in these same charts.
-        inflation = 1 + ANCHORS / (prob @ BINOMIAL.variance(then.imputed))
+            target = strata.priority * fill(strata.priority, strata.so_far, strata.left, more)
+            requested = overall_prob(strata.so_far, wave_prob(target, strata.so_far))
+        return np.maximum(requested * self.response, LEAST_PROB)
 
-        def beyond(mean: float, null: float) -> float:
-            z = np.array([mean, -mean]) - self._critical * np.sqrt(inflation * null)
-            return float(ndtr(z / np.sqrt(inflation * variance)).sum())
+    def _variance(self, prob: Array, on_charts: Array) -> float:
+        """Return the full review's variance, plus (1 + k / I) sum u^2 w^2 v (1 / pi - 1).
 
-        # The fit's test is linearised between the truth and zero; for a rare exposure, at zero.
-        wald, score = beyond(self._effect, variance), beyond(self._score, at_zero)
-        return (wald + score - float(self._rarity * thinness(df)) * max(wald - score, 0)) / 2
+        The imputation's k coefficients are estimated from the information I in the same charts.
+        """
+        inflation = 1 + IMPUTATION_TERMS / (prob @ self.strata.information)
+        sampling = on_charts @ (1 / prob - 1)
+        return float(self.full_variance + self.design_effect * inflation * sampling)
 
-    def span(self, most: int | None) -> Array:
-        """Numbers of charts for a plot: up to ``most``, or until the power is 90%."""
-        if most is None:
-            enough = self.charts_for(min(0.9, self(self.most)), self.done)
-            most = min(max(enough, 2 * self.done), self.most)
-        return np.unique(np.linspace(min(self.done, most), most, 30).round().astype(int))
+    def _thinness(self, prob: Array) -> float:
+        """The weight that the fit will give to its tilted test."""
+        assert self.heavy_tails is not None
+        if prob.min() == 1:
+            return 0.0
+        lopsided = (self.strata.skew @ prob**-2) / (self.strata.absolute_skew @ prob**-2)
+        return float(ramp(np.maximum(lopsided**2, self.heavy_tails), *ASYMMETRY_RAMP))
 
-    def charts_for(self, power: float, fewest: int) -> int:
-        if (best := self(self.most)) < power:
-            raise InputError(
-                f"Even a review of all {self.most:,} rows gives a power of only {best:.0%}, short "
-                f"of {power:.0%}. This cohort is too small to detect that odds ratio: ask for a "
-                "stronger effect or a lower power."
-            )
-        low, high = fewest - 1, self.most
-        while high - low > 1:
-            middle = max(int(np.sqrt(low * high)), low + 1)
-            low, high = (low, middle) if self(middle) >= power else (middle, high)
-        return high
+
+class Forecast:
+    """One coefficient's part in each row, were its true value ``effect`` (None: the pilot's)."""
+
+    def __init__(self, scenario: Scenario, column: int, effect: float | None) -> None:
+        self._which = np.array([column])
+        self._design_effects = scenario.design_effects(self._which)
+        exog = scenario.study.exog
+        contrast = exog.scaling.contrasts(self._which)[0]
+        if effect is not None:
+            scenario = scenario.supposing(column, effect)
+        self._scenario = scenario
+        self._effect = float(contrast @ scenario.pilot.coef)
+
+        direction = scenario.directions(self._which)[0]
+        self._u = exog.dot(direction)
+        shift = self._u * (self._effect / (contrast @ direction))
+        mean = scenario.pilot.mean
+        null_mean = scenario.family.mean(scenario.family.link(mean) - shift)
+        self._drift = float(self._u @ scenario.study.weighted(mean - null_mean))
+
+    def curve(self, planned: bool) -> PowerCurve:
+        """For further charts that come from a plan for this coefficient, or at random."""
+        scenario = self._scenario
+        squares = self._u**2
+        full_variance = (scenario.frequency * squares) @ scenario.full_variance
+        weighted = scenario.study.weighted(scenario.study.weighted(squares))
+        kurtosis = len(weighted) * (weighted @ weighted) / weighted.sum() ** 2
+        return PowerCurve(
+            strata=self._strata(priority(scenario, self._which) if planned else None),
+            done=int(scenario.requested.sum()),
+            most=int(scenario.eligible.sum()),
+            response=scenario.response,
+            effect=abs(self._effect),
+            drift=abs(self._drift),
+            full_variance=float(self._design_effects.cohort[0] * full_variance),
+            design_effect=float(self._design_effects.charts[0]),
+            heavy_tails=float(1 - NORMAL_KURTOSIS / kurtosis) if scenario.is_binary else None,
+        )
+
+    def _strata(self, priorities: Array | None) -> Strata:
+        scenario = self._scenario
+        codes = _log_bins(scenario.prob_so_far)
+        if priorities is not None:
+            codes = codes + (codes.max() + 1) * _log_bins(priorities)
+        rows = np.bincount(codes, scenario.eligible)
+        kept = rows > 0
+
+        def total(values: Array) -> Array:
+            return np.bincount(codes, values)[kept]
+
+        def average(values: Array) -> Array:
+            return total(values) / rows[kept]
+
+        influence = self._u * scenario.nuisance.gain()
+        frequency = scenario.frequency * scenario.eligible
+        squares = frequency * influence**2
+        v = scenario.nuisance.imputation.variance()
+        null_v = self._null_variance(influence, priorities) if scenario.is_binary else v
+        variance = squares * v
+        cubes = variance * influence
+        left = total(frequency * scenario.left)
+        return Strata(
+            priority=None if priorities is None else average(priorities),
+            so_far=average(scenario.prob_so_far),
+            left=left * scenario.left.sum() / (left.sum() or 1),
+            information=total(frequency * v if scenario.is_binary else frequency),
+            variance=total(variance),
+            null_variance=total(squares * null_v),
+            skew=total(cubes),
+            absolute_skew=total(np.abs(cubes)),
+        )
+
+    def _null_variance(self, influence: Array, priorities: Array | None) -> Array:
+        """Return v once logit m is tilted along u / pi, as the fit does, to cancel the effect."""
+        scenario = self._scenario
+        imputed = scenario.nuisance.imputation.mean
+        along = influence if priorities is None else influence / (priorities + ~scenario.eligible)
+        weights = scenario.frequency * influence * np.sign(self._drift)
+        typical = (np.abs(influence) @ np.abs(along)) / np.abs(influence).sum()
+        along = along * (np.sign(self._drift) / typical)
+        logits = logit(imputed)
+        goal = weights @ imputed - abs(self._drift)
+
+        def excess(tilt: float) -> float:
+            return float(weights @ expit(logits - tilt * along) - goal)
+
+        tilt = LARGEST_TILT
+        if excess(0) <= 0:  # no effect
+            tilt = 0
+        elif excess(LARGEST_TILT) < 0:
+            tilt = brentq(excess, 0, LARGEST_TILT, xtol=TILT_TOL)
+        return BINOMIAL.variance(expit(logits - tilt * along))
+
+
+def _log_bins(values: Array) -> Array:
+    bins = np.rint(np.log(np.maximum(values, LEAST_PROB)) / STRATUM_WIDTH)
+    return (bins - bins.min()).astype(np.intp)

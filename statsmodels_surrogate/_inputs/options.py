@@ -23,6 +23,18 @@ def fraction(value: Any, name: str) -> float:
     return number(value, name, 0, 1, "between 0 and 1")
 
 
+def rate(value: Any, name: str) -> float:
+    return number(value, name, 0, np.nextafter(1, 2), "above 0 and at most 1, such as 0.85")
+
+
+def positive(value: Any, name: str) -> float:
+    return number(value, name, 0, np.inf, "a positive number")
+
+
+def finite(value: Any, name: str) -> float:
+    return number(value, name, -np.inf, np.inf, "a number")
+
+
 def count(value: Any, name: str, low: int, high: int, limit: str) -> int:
     need = f"a whole number from {low:,} to {high:,} ({limit})"
     if number(value, name, low - 1, high + 1, need) % 1:
@@ -37,9 +49,8 @@ def choice(value: Any, name: str, allowed: Sequence[str]) -> str:
 
 
 def accuracy(sensitivity: Any, specificity: Any) -> tuple[float, float]:
-    need, above_one = "above 0 and at most 1, such as 0.85", np.nextafter(1, 2)
-    sens = number(sensitivity, "sensitivity", 0, above_one, need)
-    spec = number(specificity, "specificity", 0, above_one, need)
+    sens = rate(sensitivity, "sensitivity")
+    spec = rate(specificity, "specificity")
     if sens + spec <= 1 + 1e-9:
         raise InputError(
             f"sensitivity + specificity must exceed 1, but {sens:g} + {spec:g} describes a flag "

@@ -4,19 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import pandas as pd
-
-from .._analyses.allocation import outlook
-from .._analyses.power import PowerCurve
-from .._estimation import requirements
-from .._inference.curves import critical
-from .._inputs import options
-from .._report import plots
 from .._report.plan import ReviewPlan
-from ..exceptions import InputError
 from .fitted import FittedResults
 from .model_core import ModelCore
+from .planner import Planner
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,12 +15,22 @@ if TYPE_CHECKING:
 
 
 class ModelPlanning(ModelCore):
-    """Planning before any fit."""
+    """Planning before any fit, from a guess at the surrogate's accuracy."""
 
     def plan_review(
-        self, n: int, terms: Any = None, *, sensitivity: float, specificity: float, seed: Any = None
+        self,
+        n: int,
+        terms: Any = None,
+        *,
+        sensitivity: float | None = None,
+        specificity: float | None = None,
+        ppv: float | None = None,
+        correlation: float | None = None,
+        sd: float | None = None,
+        mean: float | None = None,
+        seed: Any = None,
     ) -> ReviewPlan:
-        """Pick charts to review without a fit, from an assumed accuracy of the flag.
+        """Pick charts to review without a fit, from an assumed accuracy of the surrogate.
 
         Use it for a first wave, or to complete a review that `fit` refuses. A wrong guess costs
         precision, never validity.
@@ -40,17 +41,83 @@ class ModelPlanning(ModelCore):
             The number of new charts.
         terms : str or list of str, optional
             The coefficients to make precise; by default all but the intercept.
-        sensitivity, specificity : float
-            The assumed accuracy of the first 0/1 surrogate.
+        sensitivity, specificity, ppv : float, optional
+            For a binary outcome, the accuracy of the first 0/1 surrogate: its sensitivity, and
+            one of the other two. A model that assumes a sensitivity supplies its own, and plans
+            among the flagged alone.
+        correlation, sd, mean : float, optional
+            For a count or an amount: its correlation with the first surrogate, its standard
+            deviation and, for the Poisson family, its mean.
         seed : int or numpy.random.Generator, optional
-            Makes the draw repeatable.
+            Makes the draw, and the worksheet's order, repeatable.
 
         Returns
         -------
         ReviewPlan
         """
-        accuracy = options.accuracy(sensitivity, specificity)
-        return ReviewPlan(self._data, self._review, accuracy, n, terms, seed)
+        of_flag = {"sensitivity": sensitivity, "specificity": specificity, "ppv": ppv}
+        of_amount = {"correlation": correlation, "sd": sd, "mean": mean}
+        return Planner.guessing(self, of_flag | of_amount).plan(n, terms, seed)
+
+    def power(
+        self,
+        term: str,
+        effect: float | None = None,
+        n: Any = None,
+        *,
+        alpha: float = 0.05,
+        planned: bool = False,
+        **assumed: float,
+    ) -> Any:
+        """Predict the power to detect an effect, before any review.
+
+        Parameters
+        ----------
+        term, effect, n, alpha, planned
+            As for the results' ``power``.
+        **assumed
+            The surrogate's accuracy, as for `plan_review`. The effect may be given here under its
+            own name, such as ``odds_ratio``.
+
+        Returns
+        -------
+        float or ndarray
+        """
+        return Planner.guessing(self, assumed).power(term, effect, n, alpha, planned)
+
+    def sample_size(
+        self,
+        term: str,
+        effect: float | None = None,
+        power: float | None = None,
+        *,
+        width: float | None = None,
+        alpha: float = 0.05,
+        planned: bool = False,
+        **assumed: float,
+    ) -> int:
+        """Return the charts needed for a given power or precision, before any review.
+
+        It is the results' ``sample_size``, with ``**assumed`` as for `power`.
+        """
+        planner = Planner.guessing(self, assumed)
+        return planner.sample_size(term, effect, power, width, alpha, planned)
+
+    def plot_power(
+        self,
+        term: str,
+        effect: float | None = None,
+        n: Any = None,
+        *,
+        alpha: float = 0.05,
+        ax: Axes | None = None,
+        **assumed: float,
+    ) -> Figure:
+        """Plot power against the charts reviewed, before any review.
+
+        It is the results' ``plot_power``, with ``**assumed`` as for `power`.
+        """
+        return Planner.guessing(self, assumed).plot(term, effect, n, alpha, ax)
 
 
 class ResultsPlanning(FittedResults):
@@ -67,87 +134,100 @@ class ResultsPlanning(FittedResults):
             The coefficients that matter; by default all but the intercept. The fewer, the
             greater the gain.
         seed : int or numpy.random.Generator, optional
-            Makes the draw repeatable.
+            Makes the draw, and the worksheet's order, repeatable.
 
         Returns
         -------
         ReviewPlan
         """
-        return ReviewPlan(self.model._data, self.model._review, self.model._fit, n, terms, seed)
-
-    def _power_curve(self, term: Any, odds_ratio: float, alpha: float, planned: bool) -> PowerCurve:
-        if len(which := self._labels.columns(term)) != 1:
-            names = [self._labels.design.names[j] for j in which]
-            raise InputError(f"{term!r} has {len(which)} coefficients. Name one, as {names[0]!r}.")
-        effect = np.log(options.number(odds_ratio, "odds_ratio", 0, np.inf, "a positive number"))
-        now = outlook(self.model._study, self.model._review, self.model._fit)
-        return PowerCurve(
-            now, which[0], effect, critical(options.fraction(alpha, "alpha")), planned
-        )
+        return Planner(self.model, {}).plan(n, terms, seed)
 
     def power(
-        self, term: str, odds_ratio: float, n: Any, *, alpha: float = 0.05, planned: bool = False
+        self,
+        term: str,
+        effect: float | None = None,
+        n: Any = None,
+        *,
+        alpha: float = 0.05,
+        planned: bool = False,
+        **named: float,
     ) -> Any:
-        """Predict the power to detect an odds ratio, taking this fit as a pilot.
+        """Predict the power to detect an effect, taking this fit as a pilot.
 
         Parameters
         ----------
         term : str
             One coefficient.
-        odds_ratio : float
-            The true odds ratio for one unit of it.
+        effect : float
+            The true effect of one unit of it, as it would be published: a ratio, not its
+            logarithm, or a difference.
         n : int or array_like
             The charts requested in all, counting those so far.
         alpha : float
             The level of the two-sided test.
         planned : bool
             Whether further charts come from `plan_review` for this term, or are random.
+        **named
+            The effect under the name that fits the model, in place of `effect`: ``odds_ratio``,
+            ``risk_ratio``, ``rate_ratio``, ``mean_ratio``, ``hazard_ratio``, ``risk_difference``
+            or ``mean_difference``.
 
         Returns
         -------
         float or ndarray
         """
-        limits = requirements.MIN_REVIEWS, self.nobs, "the rows in the cohort"
-        sizes = [options.count(size, "n", *limits) for size in np.ravel(n).tolist()]
-        powers = list(map(self._power_curve(term, odds_ratio, alpha, planned), sizes))
-        return np.reshape(powers, np.shape(n)) if np.ndim(n) else powers[0]
+        return Planner(self.model, named).power(term, effect, n, alpha, planned)
 
     def sample_size(
         self,
         term: str,
-        odds_ratio: float,
-        power: float = 0.8,
+        effect: float | None = None,
+        power: float | None = None,
         *,
+        width: float | None = None,
         alpha: float = 0.05,
         planned: bool = False,
+        **named: float,
     ) -> int:
-        """Return the charts needed in all, counting those so far, to reach a given power.
+        """Return the charts needed in all, counting those so far, for a given power or precision.
 
-        The other arguments are those of `power`.
+        Parameters
+        ----------
+        term, effect, alpha, planned, **named
+            As for `power`. With `width` alone, the effect is optional.
+        power : float, optional
+            The power to reach; 0.8 unless `width` is given. Given both, both are met.
+        width : float, optional
+            The expected width of ``conf_int(alpha)``. For a ratio that is on the log scale, so
+            ``np.log(2)`` asks for an upper limit twice the lower.
+
+        Returns
+        -------
+        int
 
         Raises
         ------
-        ValueError
+        InputError
             If even a review of every row would fall short.
         """
-        curve = self._power_curve(term, odds_ratio, alpha, planned)
-        return curve.charts_for(options.fraction(power, "power"), requirements.MIN_REVIEWS)
+        return Planner(self.model, named).sample_size(term, effect, power, width, alpha, planned)
 
     def plot_power(
         self,
         term: str,
-        odds_ratio: float,
+        effect: float | None = None,
         n: Any = None,
         *,
         alpha: float = 0.05,
         ax: Axes | None = None,
+        **named: float,
     ) -> Figure:
         """Plot power against the charts reviewed, for random and for planned review.
 
         Parameters
         ----------
-        term, odds_ratio, alpha
-            See `power`.
+        term, effect, alpha, **named
+            As for `power`.
         n : int or array_like, optional
             The largest number of charts to show, or the numbers themselves. By default the
             curves run until random review has 90% power.
@@ -158,11 +238,4 @@ class ResultsPlanning(FittedResults):
         -------
         matplotlib.figure.Figure
         """
-        random = self._power_curve(term, odds_ratio, alpha, False)
-        sizes = n if np.ndim(n) else random.span(n)
-        curves = {
-            name: self.power(term, odds_ratio, sizes, alpha=alpha, planned=planned)
-            for name, planned in (("Random review", False), ("Planned review", True))
-        }
-        title = f"{term}: odds ratio {odds_ratio:g}"
-        return plots.power_curve(pd.DataFrame(curves, sizes), title, random.done, ax)
+        return Planner(self.model, named).plot(term, effect, n, alpha, ax)

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from .._analyses.allocation import draw, outlook
-from .._estimation.fit import Fit
-from .._estimation.review import ReviewModel
-from .._inputs import options
+from .._analyses.allocation import Wave
 from .._inputs.dataset import Dataset
-from ..exceptions import InputError
 from .printable import Printable
 from .report import Report
 from .table import Table
+from .to_csv import _defuse
 
 
 class ReviewPlan(Printable):
@@ -30,51 +25,48 @@ class ReviewPlan(Printable):
         ``sampling_prob``. It is NaN on rows that the model did not use.
     """
 
-    def __init__(
-        self,
-        data: Dataset,
-        review: ReviewModel,
-        basis: Fit | tuple[float, float],
-        n: int,
-        terms: Any,
-        seed: Any,
-    ) -> None:
-        index, used, picked = data.index, data.used, review.picked
-        if picked.all():
-            raise InputError("Every row has been reviewed or requested, so none is left to plan.")
-        n = options.count(n, "n", 1, int((~picked).sum()), "the rows not yet reviewed or requested")
-        which = data.labels.slopes(terms)
-        if not index.is_unique:
-            raise InputError(
-                "The data's index repeats labels, so a plan could not say which rows it means. "
-                "Give each row its own label, as with data.reset_index(drop=True)."
-            )
-        now = outlook(data.study, review, basis)
-        wave, prob = now.allocate(n, now.usefulness(which))
-        rows = draw(wave, n, np.random.default_rng(seed))
-        selected, requested = np.zeros((2, len(index)), bool)
-        overall = np.full(len(index), np.nan)
-        selected[np.flatnonzero(used)[rows]], requested[used], overall[used] = True, picked, prob
-        columns = {"selected": selected, "requested": requested | selected, "prob": overall}
-        self._frame = pd.DataFrame(columns, index)
-        self.selected, self.prob = index[selected], self._frame["prob"].copy()
+    def __init__(self, data: Dataset, wave: Wave, terms: list[str], basis: str) -> None:
+        used = np.flatnonzero(data.used)
+        selected = np.zeros(len(data.index), bool)
+        selected[used[wave.rows]] = True
+        requested = np.zeros(len(data.index), bool)
+        requested[used] = wave.requested
+        prob = np.full(len(data.index), np.nan)
+        prob[used] = wave.prob
+        columns = {"selected": selected, "requested": requested, "prob": prob}
+        self._frame = pd.DataFrame(columns, data.index)
+        self._shuffled = data.index[used[wave.rows]]
+        self.selected = data.index[selected]
+        self.prob = self._frame["prob"].copy()
 
-        planned, random = now.variances(which, prob), now.variances(which, now.allocate(n, None)[1])
-        self._errors = pd.DataFrame(
-            {"se_planned": planned**0.5, "se_random": random**0.5, "efficiency": random / planned},
-            [data.study.names[j] for j in which],
-        )
-        weights = 1 / prob[np.r_[rows, np.flatnonzero(picked)]]
-        source = "the fit so far"
-        if not isinstance(basis, Fit):
-            source = "assumed sensitivity {:g} and specificity {:g}".format(*basis)
+        errors = {"se_planned": wave.se_planned, "se_random": wave.se_random}
+        self._errors = pd.DataFrame(errors | {"efficiency": wave.efficiency}, terms)
+        cases = [] if wave.cases is None else [("Cases expected in it", f"{wave.cases:,.0f}")]
         self._facts = [
-            ("Charts in this wave", f"{n:,}"),
-            ("Charts before it", f"{picked.sum():,}"),
-            ("Cases expected in it", f"{now.imputed[rows].sum():,.0f}"),
-            ("Review weights", f"{weights.min():,.1f} to {weights.max():,.1f}"),
-            ("Based on", source),
+            ("Charts in this wave", f"{len(wave.rows):,}"),
+            ("Charts before it", f"{requested.sum() - len(wave.rows):,}"),
+            *cases,
+            ("Review weights", "{:,.1f} to {:,.1f}".format(*wave.weight_range)),
+            ("Based on", basis),
         ]
+
+    def worksheet(self) -> pd.DataFrame:
+        """Return this wave's charts as a list for the abstractors.
+
+        It shows nothing of the surrogate, the covariates or the probabilities, so the review is
+        blind. The order is random, and fixed by the plan's seed, so a review that stops early is
+        still a random part of the plan.
+
+        Returns
+        -------
+        DataFrame
+            Under the charts' labels: ``order`` (1, 2, ...) and an empty ``verdict``. A label that
+            a spreadsheet would run as a formula gets a leading apostrophe.
+        """
+        order = np.arange(1, len(self._shuffled) + 1)
+        sheet = pd.DataFrame({"order": order, "verdict": np.nan}, self._shuffled)
+        names = [_defuse("row" if name is None else name) for name in sheet.index.names]
+        return sheet.rename(index=_defuse).rename_axis(names)
 
     def to_frame(self) -> pd.DataFrame:
         """Return the plan as a table to save, and to join to the data once the charts are read.
@@ -105,7 +97,8 @@ class ReviewPlan(Printable):
         notes = [
             "random is the same number of new charts drawn at random; efficiency is the ratio of "
             "the variances.",
-            "Save to_frame(), and fit the finished review with its prob column as sampling_prob.",
+            "Give worksheet() to the abstractors. Save to_frame(), and fit the finished review "
+            "with its prob column as sampling_prob.",
         ]
         table = Table(shown, "Expected standard errors", {"efficiency": "z"})
         return Report("Plan for Chart Review", self._facts, [table], notes)

@@ -49,6 +49,7 @@ def two_waves(rng, **design):
     return {
         "ppi": rivals.ppi(truth, random)[0, j] - truth.beta[j],
         "random": rivals.ours(truth, random)[0, j] - truth.beta[j],
+        "ppi_planned": rivals.ppi(truth, rows, prob)[0, j] - truth.beta[j],
         "planned": planned["error"],
         "full": truth.judge(truth.model(slice(None)).fit(disp=0))["error"],
         "covers": planned["covers"],
@@ -59,12 +60,14 @@ def two_waves(rng, **design):
 def planned_review(reps=500):
     for name, design in STUDIES.items():
         runs = replicate(two_waves, reps, **design)
-        squared = (runs[["ppi", "random", "planned"]] ** 2).mean()
-        beyond = (runs[["ppi", "planned"]].sub(runs["full"], axis=0) ** 2).mean()
+        answered = runs.dropna(subset=["ppi", "ppi_planned"])
+        squared = (answered[["ppi", "random", "ppi_planned", "planned"]] ** 2).mean()
+        beyond = (answered[["ppi", "planned"]].sub(answered["full"], axis=0) ** 2).mean()
         yield {
             "Study": name,
-            "Random / ppi_py": f"{squared['random'] / squared['ppi']:.2f}",
-            "Planned / ppi_py": f"{squared['planned'] / squared['ppi']:.2f}",
+            "Ours, random": f"{squared['random'] / squared['ppi']:.2f}",
+            "ppi_py, planned": f"{squared['ppi_planned'] / squared['ppi']:.2f}",
+            "Ours, planned": f"{squared['planned'] / squared['ppi']:.2f}",
             "Against a full review": f"{beyond['planned'] / beyond['ppi']:.2f}",
             "Coverage": rate(runs["covers"]),
             "Without sampling_prob": rate(runs["forgotten"].dropna().astype(bool)),
@@ -106,6 +109,43 @@ def predicted_power(reps=1000):
             }
 
 
+def before_review(rng, total, planned, **design):
+    truth = _draw(rng, design)
+    model, guess = truth.model([]), {"sensitivity": 0.85, "specificity": 0.92}
+    rows, prob = truth.random(rng, total), None
+    if planned:
+        plan = model.plan_review(total, 1, seed=rng, **guess)
+        rows, prob = plan.selected, plan.prob.to_numpy()
+    fit = truth.model(rows, sampling_prob=prob).fit(disp=0)
+    return {
+        "predicted": model.power(1, np.exp(truth.beta[1]), total, planned=planned, **guess),
+        "rejects": truth.judge(fit)["p"] < 0.05,
+    }
+
+
+def power_before_review(reps=1000):
+    for share, odds_ratio, total, intercept in [
+        (0.1, 2.0, 400, -2.0),
+        (0.1, 0.5, 600, -2.0),
+        (0.1, 2.5, 400, -3.2),
+        (0.5, 1.6, 400, -2.0),
+        (0.5, 0.6, 600, -2.0),
+        (0.5, 2.0, 400, -3.2),
+    ]:
+        design = {"share": share, "effect": np.log(odds_ratio), "intercept": intercept}
+        row = {
+            "Exposed": f"{share:.0%}",
+            "Outcome": f"{_draw(np.random.default_rng(0), design).y.mean():.0%}",
+            "Odds ratio": odds_ratio,
+            "Charts": total,
+        }
+        for review, planned in ("Random", False), ("Planned", True):
+            runs = replicate(before_review, reps, total=total, planned=planned, misfire=0, **design)
+            row[f"{review}: predicted"] = f"{runs['predicted'].mean():.3f}"
+            row[f"{review}: simulated"] = rate(runs["rejects"])
+        yield row
+
+
 def from_assumptions(rng, rescue):
     truth = cohorts.exposure(rng, 0.3, 0.5, rows=20_000, intercept=-3.9)
     first = rng.choice(np.flatnonzero(truth.flag), 150 * rescue, replace=False)
@@ -130,4 +170,4 @@ def first_wave(reps=500):
 
 
 if __name__ == "__main__":
-    main(planned_review, predicted_power, first_wave)
+    main(planned_review, predicted_power, power_before_review, first_wave)
