@@ -3,7 +3,9 @@
 from . import datasets, exceptions
 from ._report.accuracy import SurrogateAccuracy
 from ._report.comparison import Comparison
+from ._report.margins import MarginalEffects
 from ._report.plan import ReviewPlan
+from ._report.predictions import PredictionResults
 from ._report.scoretest import DecorrelatedScoreTest
 from ._report.standardised import StandardizedMeans
 from .model import SurrogateGLM, SurrogateLogit
@@ -15,6 +17,8 @@ __version__ = "0.1.0"
 __all__ = [
     "Comparison",
     "DecorrelatedScoreTest",
+    "MarginalEffects",
+    "PredictionResults",
     "ReviewPlan",
     "StandardizedMeans",
     "SurrogateAccuracy",

@@ -7,14 +7,18 @@ from typing import Any
 from ._interface import scoretest
 from ._interface.diagnostics import Diagnostics
 from ._interface.effects import Effects
+from ._interface.margins import Marginals
 from ._interface.persistence import Persistence
 from ._interface.planning import ResultsPlanning
 from ._interface.prediction import Prediction
+from ._report.predictions import LOGIT_COLUMNS
 from ._report.scoretest import DecorrelatedScoreTest
 from .exceptions import InputError
 
 
-class SurrogateGLMResults(Diagnostics, Effects, Prediction, ResultsPlanning, Persistence):
+class SurrogateGLMResults(
+    Diagnostics, Effects, Marginals, Prediction, ResultsPlanning, Persistence
+):
     """A fitted `SurrogateGLM`.
 
     Values are Series and DataFrames if the model was built from a formula or from pandas objects,
@@ -38,6 +42,8 @@ class SurrogateGLMResults(Diagnostics, Effects, Prediction, ResultsPlanning, Per
 
 class SurrogateLogitResults(SurrogateGLMResults):
     """A fitted `SurrogateLogit`: `SurrogateGLMResults`, with the score tests of the source talk."""
+
+    _prediction_columns = LOGIT_COLUMNS
 
     def decorrelated_score_test(
         self,

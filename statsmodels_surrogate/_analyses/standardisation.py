@@ -45,25 +45,29 @@ class Population:
         return self.weight / np.bincount(self.group, self.weight)[self.group]
 
 
-def person_time(study: Study, family: Family) -> Array | None:
-    """Each row's follow-up. In a Poisson model an offset is its logarithm, however it was given."""
-    return np.exp(study.offset) if family is POISSON and study.offset is not None else None
+def is_rate(study: Study, family: Family) -> bool:
+    """In a Poisson model an offset is the logarithm of the follow-up, however it was given."""
+    return family is POISSON and study.offset is not None
+
+
+def averaging(study: Study, family: Family, weight: Array) -> tuple[Array, Array | None]:
+    """Each row's weight and offset. A rate is at one unit of time, and weighted by follow-up."""
+    if study.offset is not None and is_rate(study, family):
+        return weight * np.exp(study.offset), None
+    return weight, study.offset
 
 
 def glm_averages(
     study: Study, family: Family, coef: Array, scenarios: Scenarios, population: Population
 ) -> tuple[Array, Array]:
     """`averages` for a GLM. With follow-up they are rates: expected events over person-time."""
-    time = person_time(study, family)
-    if time is not None:
-        population = replace(population, weight=population.weight * time)
-    offset = study.offset if time is None else None
+    weight, offset = averaging(study, family, population.weight)
 
     def response(eta: Array) -> tuple[Array, Array]:
         mean = family.mean(eta if offset is None else eta + offset)
         return mean, family.variance(mean)
 
-    return averages(study.exog, coef, response, scenarios, population)
+    return averages(study.exog, coef, response, scenarios, replace(population, weight=weight))
 
 
 def averages(

@@ -99,7 +99,7 @@ class Effects(FittedResults):
         scenarios = Scenarios.of(data, variable, values)
         pilot = study.exog.scaling.to_raw(self.model._fit.pilot.coef)
         averages, gradient = standardisation.glm_averages(study, family, pilot, scenarios, rows)
-        is_rate = standardisation.person_time(study, family) is not None
+        is_rate = standardisation.is_rate(study, family)
         if study.is_binary and not is_rate:
             bounds = 0.0, 1.0
         else:
