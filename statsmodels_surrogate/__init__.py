@@ -3,6 +3,7 @@
 from . import datasets, exceptions
 from ._report.accuracy import SurrogateAccuracy
 from ._report.comparison import Comparison
+from ._report.manuscript import ManuscriptTable
 from ._report.margins import MarginalEffects
 from ._report.plan import ReviewPlan
 from ._report.predictions import PredictionResults
@@ -17,6 +18,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Comparison",
     "DecorrelatedScoreTest",
+    "ManuscriptTable",
     "MarginalEffects",
     "PredictionResults",
     "ReviewPlan",

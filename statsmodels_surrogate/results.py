@@ -7,17 +7,17 @@ from typing import Any
 from ._interface import scoretest
 from ._interface.diagnostics import Diagnostics
 from ._interface.effects import Effects
+from ._interface.fitted_values import FittedValues
 from ._interface.margins import Marginals
 from ._interface.persistence import Persistence
 from ._interface.planning import ResultsPlanning
-from ._interface.prediction import Prediction
 from ._report.predictions import LOGIT_COLUMNS
 from ._report.scoretest import DecorrelatedScoreTest
 from .exceptions import InputError
 
 
 class SurrogateGLMResults(
-    Diagnostics, Effects, Marginals, Prediction, ResultsPlanning, Persistence
+    Diagnostics, Effects, Marginals, FittedValues, ResultsPlanning, Persistence
 ):
     """A fitted `SurrogateGLM`.
 
@@ -44,6 +44,7 @@ class SurrogateLogitResults(SurrogateGLMResults):
     """A fitted `SurrogateLogit`: `SurrogateGLMResults`, with the score tests of the source talk."""
 
     _prediction_columns = LOGIT_COLUMNS
+    _fitted_scale = "linear"
 
     def decorrelated_score_test(
         self,

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from scipy.stats import norm
 
+from statsmodels_surrogate import SurrogateLogit, datasets
 from statsmodels_surrogate._equations.effects import MEAN_DIFFERENCE, ODDS_RATIO, RISK_RATIO
 from statsmodels_surrogate._report.plots import forest, power_curve, subgroups, volcano
 
@@ -140,6 +141,28 @@ def test_subgroups_are_indented_under_their_variable():
     assert texts(ax.get_yticklabels()) == ["All", "Sex", "    Female", "    Male"]
     np.testing.assert_allclose(points(ax, "o"), [[2, 0], [3, 2], [1.5, 3]])
     assert texts(ax.texts)[1] == "3.00 (1.25 to 4.00)"
+
+
+def test_plots_of_results_have_the_labels_and_rows_of_the_table():
+    data = datasets.simulate_drug_study(4000, 400, seed=1).data
+    formula = "stroke ~ drug + C(smoking) + bs(age, df=3)"
+    results = SurrogateLogit.from_formula(formula, data, "code").fit()
+    labels = {"drug": AWKWARD, "smoking": "Smoking", "Never": "Never smoked"}
+    rows = [AWKWARD, "Smoking", "    Never smoked", "    Former", "    Current", "age"]
+    ax = drawn(results.plot_forest(labels=labels))
+    assert texts(ax.get_yticklabels()) == rows
+    cells = results.table().to_frame()
+    assert texts(ax.texts)[:-1] == cells.iloc[:-1, 0].tolist()
+    assert texts(ax.texts)[-1].startswith("Nonlinear, P ")
+    assert [1, 2] in points(ax, "o").tolist()
+    for figure in [
+        results.plot_forest(compare=True, labels=labels),
+        results.compare().plot_forest(labels=labels),
+    ]:
+        assert texts(drawn(figure).get_yticklabels()) == rows
+        assert len(figure.axes[0].texts) == 3 * 3 + 2
+    ax = drawn(results.plot_volcano(labels=labels))
+    assert {AWKWARD, "Smoking: Former", "age: basis 2"} <= set(texts(ax.texts))
 
 
 def test_volcano_labels_the_strongest_terms_apart():

@@ -44,7 +44,7 @@ def report(*frames):
 
 
 def everywhere(text):
-    data = pd.DataFrame([[1.0, text]], index=[text], columns=[text[:24] + "#", "why"])
+    data = pd.DataFrame([[1.0, text]], index=[text], columns=[text + "#", "why"])
     return Report(text, [(text, text)], [Table(data, text, {"why": "text"})], [text])
 
 
@@ -116,6 +116,12 @@ def test_text_fits_and_loses_nothing(columns, value):
     bare = re.sub(r"-1\.2\S+|\s", "", text)
     assert [n for n in NAMES if n.replace("\n", r"\n").replace(" ", "") not in bare] == []
     assert str(summary) == repr(summary) == text
+
+
+def test_a_long_name_does_not_close_up_the_columns():
+    lines = report(frame(["a_name_of_23_characters", "b"])).as_text().splitlines()
+    assert "a_name_of_23_characters" in lines
+    assert not any(re.search(r"\d -", line) for line in lines)
 
 
 def test_facts_read_down_two_columns_and_long_ones_take_a_line():
@@ -215,6 +221,8 @@ def test_latex_compiles_within_the_margins(tmp_path):
     latin = ["".join(map(chr, range(start, start + 32))) for start in range(0x20, 0x180, 32)]
     nested = pd.MultiIndex.from_product([NAMES, ["[one]", "*two"]])
     tables = [frame([*NAMES, greek, *latin], 8), frame(nested), frame(NAMES, 12, -1e100)]
+    for heading in "A heading of many words. " * 30, "W" * 300:
+        tables.append(frame(["a"], 3).rename(columns={"col 1": heading}))
     reports = [report(*tables, frame(range(200))), *map(everywhere, NAMES)]
     body = "\n".join(summary.as_latex() for summary in reports)
     preamble = r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}"

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula
 import statsmodels.formula.api as smf
 from scipy import stats
@@ -10,7 +11,8 @@ from statsmodels.base.model import LikelihoodModel, LikelihoodModelResults
 from statsmodels.iolib.summary2 import summary_col
 from statsmodels.tools.numdiff import approx_fprime
 
-from statsmodels_surrogate import SurrogateLogit, datasets
+from statsmodels_surrogate import SurrogateGLM, SurrogateLogit, datasets
+from statsmodels_surrogate.exceptions import FullReviewWarning
 
 from .inputs import assert_same_fit, both_ways, by_formula, refused
 
@@ -153,6 +155,56 @@ def test_summary_col_beside_a_logit(cohort, results):
 def test_likelihood_statistics_say_why_they_are_undefined(results, name):
     with refused(name, "pseudo-likelihood", "wald_test", error=NotImplementedError):
         getattr(results, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("resid_pearson", "wald_test_terms"),
+        ("resid", "wald_test_terms"),
+        ("pred_table", "surrogate_accuracy"),
+        ("get_influence", "review_summary"),
+        ("compare_lr_test", "wald_test"),
+        ("null_deviance", "wald_test"),
+        ("fit_regularized", "predict_params"),
+    ],
+)
+def test_habitual_members_say_what_to_use(results, name, advice):
+    owner = results.model if name.startswith("fit") else results
+    with refused(name, advice, error=NotImplementedError):
+        getattr(owner, name)
+    assert not hasattr(owner, name)
+
+
+def test_a_misspelt_member_is_an_ordinary_error(results):
+    with pytest.raises(AttributeError, match="no attribute 'parms'"):
+        _ = results.parms
+
+
+def test_fitted_values_mean_what_they_do_in_statsmodels(cohort):
+    cohort = cohort.assign(y=cohort["y"].fillna(1.0 * (cohort["x2"] > 0)))
+    formula, family = "y ~ x1 + site", sm.families.Binomial()
+    with pytest.warns(FullReviewWarning):
+        logit = SurrogateLogit.from_formula(formula, cohort, "x2").fit()
+    with pytest.warns(FullReviewWarning):
+        glm = SurrogateGLM.from_formula(formula, cohort, "x2", family=family).fit()
+    for ours, theirs in [
+        (logit.fittedvalues, smf.logit(formula, cohort).fit(disp=False).fittedvalues),
+        (glm.fittedvalues, smf.glm(formula, cohort, family=family).fit().fittedvalues),
+    ]:
+        pd.testing.assert_series_equal(ours, theirs, atol=1e-4)
+    assert logit.mle_retvals["converged"]
+
+
+def test_summary2_has_statsmodels_frame_and_keeps_names_as_text(cohort):
+    cohort = cohort.assign(site=cohort["site"].astype(str) + "<b>")
+    results = by_formula(cohort, ["x1", "site"]).fit()
+    summary = results.summary2(alpha=0.1)
+    theirs = smf.logit("y ~ x1 + site", cohort).fit(disp=False).summary2(alpha=0.1).tables[1]
+    assert list(summary.tables[1]) == list(theirs)
+    np.testing.assert_allclose(summary.tables[1].iloc[:, -2:], results.conf_int(0.1))
+    assert "<b>" in str(summary)
+    assert "<b>" not in summary._repr_html_()
 
 
 def test_f_tests_say_why_they_are_undefined(results):

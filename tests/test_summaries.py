@@ -104,7 +104,8 @@ def test_the_plots_show_the_fit(results):
 
     ax = axes()
     assert results.plot_forest(ax=ax) is ax.figure
-    assert {label.get_text() for label in ax.get_yticklabels()} == set(results.params.index[1:])
+    shown = {label.get_text().strip() for label in ax.get_yticklabels()}
+    assert shown == {"x1", "x2", "exposed", "site", "east", "north", "west"}
     legend = results.plot_forest("x1", compare=True, ax=axes()).axes[0].get_legend()
     assert len(legend.get_texts()) == 3
 

@@ -18,6 +18,18 @@ from .folds import FOLDS, Folds
 SUREST = 0.005  # trees predict 0 and 1, whose logits are infinite
 
 
+class TakesNames:
+    """An imputer that is told the names of its features before it is fitted."""
+
+    names: list[str]
+
+
+def feature_names(study: Study) -> list[str]:
+    """The surrogates' scores, then the design's columns. Cox's constant has no name of its own."""
+    constant = ["Intercept"] * (study.exog.p - len(study.names))
+    return [*study.surrogates.names, *study.names, *constant]
+
+
 def cross_fit(
     imputer: Any, study: Study, folds: Folds, family: Family, y: Array
 ) -> tuple[Array, Array]:
@@ -34,6 +46,8 @@ def cross_fit(
     def fit(*left_out: int) -> Any:
         rows = folds.order[~np.isin(fold[folds.order], left_out)]
         model = deepcopy(imputer)
+        if isinstance(model, TakesNames):
+            model.names = feature_names(study)
         model.fit(features[rows], y[rows].astype(int) if family is BINOMIAL else y[rows])
         return model
 

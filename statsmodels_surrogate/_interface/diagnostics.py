@@ -9,10 +9,10 @@ from .._report import summaries
 from .._report.accuracy import SurrogateAccuracy
 from .._report.comparison import Comparison
 from .._report.report import Report
-from .fitted import FittedResults
+from .describing import Describing
 
 
-class Diagnostics(FittedResults):
+class Diagnostics(Describing):
     """What a reader needs in order to judge the estimates."""
 
     def summary(

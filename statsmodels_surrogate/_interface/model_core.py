@@ -21,15 +21,18 @@ from .._estimation.review import ReviewModel
 from .._inputs import model_options
 from .._inputs.dataset import Dataset
 from .._inputs.labels import Labels
+from .._inputs.named_imputer import named
 from .._progress import progress
 from .._study.study import Study
 from .._typing import Array
 from ..exceptions import DataRemovedError, InputError
-from . import cautions
+from . import cautions, habits
 
 
 class ModelCore(LikelihoodModel):
     """The state behind `SurrogateGLM`, `SurrogateLogit` and `SurrogatePHReg`."""
+
+    __getattr__ = habits.advise
 
     def _start(self, data: Dataset, equation: Equation, imputer: Any) -> None:
         outcome = imputation_family(data.study, equation.family)
@@ -74,7 +77,7 @@ class ModelCore(LikelihoodModel):
     @cached_property
     def _fit(self) -> Fit:
         requirements.check(self._study, self._review)
-        return fit(self._study, self._equation, self._review.prob, self._data.imputer)
+        return fit(self._study, self._equation, self._review.prob, named(self._data.imputer))
 
     def _estimate(self, disp: bool, extra: dict[str, Any]) -> Estimates:
         """The work of ``fit``."""

@@ -18,19 +18,12 @@ from .._inputs import options
 from .._inputs.formula.syntax import constraints
 from .._inputs.labels import Labels
 from .._typing import Array
-from . import contrasts
-
-
-class NoLikelihoodError(NotImplementedError, AttributeError):
-    """Also an AttributeError, so that code which probes with ``getattr`` moves on."""
+from . import contrasts, habits
 
 
 def _undefined(name: str) -> property:
     def refuse(self: Any) -> NoReturn:
-        raise NoLikelihoodError(
-            f"{name} is not defined: the fit uses a pseudo-likelihood, whose value says nothing "
-            "about fit. Compare models with wald_test or wald_test_terms."
-        )
+        raise habits.UndefinedError(f"{name} is not defined: {habits.PSEUDO_LIKELIHOOD}")
 
     return property(refuse, doc="Not defined for a pseudo-likelihood: raises.")
 
@@ -41,6 +34,7 @@ class StandardResults(LikelihoodModelResults):
     cov_type = "augmented"
     llf, llnull, llr, llr_pvalue = map(_undefined, ["llf", "llnull", "llr", "llr_pvalue"])
     aic, bic, prsquared = map(_undefined, ["aic", "bic", "prsquared"])
+    __getattr__ = habits.advise
 
     def __init__(self, model: Any, inference: Inference) -> None:
         self._labels: Labels = model._labels

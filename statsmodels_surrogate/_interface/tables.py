@@ -10,6 +10,7 @@ import pandas as pd
 from .._analyses.coefficients import adjusted, discoveries
 from .._inference.multiplicity import Guide
 from .._report import coefficients, plots
+from .._report.outline import Outline
 from .._typing import Array
 from ..exceptions import DataRemovedError
 from .standard import StandardResults
@@ -73,7 +74,13 @@ class TabledResults(StandardResults):
         return adjusted(frame, family, adjust, alpha, lambda: self._required_guide()[which])
 
     def plot_volcano(
-        self, terms: Any = None, alpha: float = 0.05, adjust: str = "fdr_bh", ax: Axes | None = None
+        self,
+        terms: Any = None,
+        alpha: float = 0.05,
+        adjust: str = "fdr_bh",
+        ax: Axes | None = None,
+        *,
+        labels: Any = None,
     ) -> Figure:
         """Plot effects against p-values, with the threshold for discoveries.
 
@@ -84,12 +91,15 @@ class TabledResults(StandardResults):
             each term has its own threshold, so the discoveries are marked but no line is drawn.
         ax : matplotlib.axes.Axes, optional
             Where to draw; by default a new figure.
+        labels : mapping, optional
+            As for `table`.
 
         Returns
         -------
         matplotlib.figure.Figure
         """
-        frame = self.summary_frame(alpha, adjust, self._labels.slopes(terms))
+        outline = Outline(self._labels, terms, labels)
+        frame = self.summary_frame(alpha, adjust, outline.columns).set_axis(outline.names())
         rejected, threshold = discoveries(frame, adjust, alpha)
         rule = coefficients.rule(adjust, alpha)
         return plots.volcano(frame, self._effect, rejected, threshold, rule, ax)

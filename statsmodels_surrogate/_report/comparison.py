@@ -15,6 +15,7 @@ from .._inference.multiplicity import Guide
 from .._inputs.labels import Labels
 from .._typing import Array
 from . import coefficients, plots
+from .outline import Outline
 from .printable import Printable
 from .report import Report
 from .table import Table
@@ -106,9 +107,10 @@ class Comparison(Printable):
         )
         return Report("Three Analyses Compared", facts, [table], notes)
 
-    def plot_forest(self, terms: Any = None, alpha: float = 0.05, ax: Axes | None = None) -> Figure:
+    def plot_forest(
+        self, terms: Any = None, alpha: float = 0.05, ax: Axes | None = None, *, labels: Any = None
+    ) -> Figure:
         """Plot the three sets of effects, as `SurrogateLogitResults.plot_forest` does one."""
-        frames = self._frames(alpha, None, self._labels.slopes(terms))
-        return plots.forest(
-            {LEGEND[key]: frame for key, frame in frames.items()}, self._effect, alpha, ax
-        )
+        outline = Outline(self._labels, terms, labels)
+        frames = {LEGEND[k]: f for k, f in self._frames(alpha, None, outline.columns).items()}
+        return plots.forest(outline.for_plot(frames, self._effect), self._effect, alpha, ax)

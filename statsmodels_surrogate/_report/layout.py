@@ -7,6 +7,11 @@ from itertools import groupby
 
 #: Where a name without spaces breaks most readably.
 JOINT = re.compile(r"(?<=[_,:])(?=\S)|(?<=\S)(?=[(\[])")
+#: Starts a row name that belongs under the one above.
+INDENT = "  "
+REMARK = re.compile(r" (?=\([^()]*\)$)")
+HEADING_LINES = 4
+WIDEST_HEADING = 50
 
 
 def visible(text: str) -> str:
@@ -37,6 +42,8 @@ def wrap(text: str, room: int) -> list[str]:
     """
     if width(text) <= room:
         return [text]
+    if text.startswith(INDENT) and room > 2 * len(INDENT):
+        return [INDENT + line for line in wrap(text.lstrip(), room - len(INDENT))]
     lines = [""]
     for word in re.findall(r"\S+ *", text):
         parts = [word] if width(word.rstrip()) <= room else JOINT.split(word)
@@ -48,10 +55,20 @@ def wrap(text: str, room: int) -> list[str]:
     return [line.rstrip() for line in lines]
 
 
+def wrap_heading(heading: str, room: int) -> list[str]:
+    """As `wrap`, but a closing remark in brackets, such as (95% CI), gets a line of its own."""
+    if width(heading) <= room:
+        return [heading]
+    return [line for part in REMARK.split(heading) for line in wrap(part, room)]
+
+
 def heading_width(heading: str, cells: Iterable[str]) -> int:
     """Find the narrowest column that holds its cells and the words of its heading."""
-    words = (min(width(word), 14) for word in heading.split())
-    return max([2, min(width(heading), 8), *words, *map(width, cells)])
+    name, *remark = REMARK.split(heading)
+    words = (min(width(word), 14) for word in [*name.split(), *remark])
+    # A long heading widens its column, rather than towering over it.
+    squat = min(width(heading) // HEADING_LINES, WIDEST_HEADING)
+    return max([2, min(width(heading), 8), squat, *words, *map(width, cells)])
 
 
 def panels(columns: Iterable[int], costs: Sequence[float], budget: float) -> list[list[int]]:

@@ -1,8 +1,14 @@
 """Estimates, intervals and p-values as a journal prints them."""
 
 import math
+import re
+from collections.abc import Sequence
+
+import pandas as pd
 
 from .._equations.effects import Effect
+from .._typing import Array
+from .coefficients import NOT_ESTIMABLE
 
 #: Past this many decimals, or digits, a number is printed with an exponent.
 MOST_DIGITS = 8
@@ -10,8 +16,40 @@ MOST_DIGITS = 8
 MOST_ADDED = 2
 
 
-def heading(effect: Effect, alpha: float) -> str:
-    return f"{effect.name} ({100 * (1 - alpha):g}% CI)"
+def heading(effect: Effect, alpha: float, analysis: str = "") -> str:
+    name = f"{analysis} {effect.abbreviation}" if analysis else effect.name
+    return f"{name} ({100 * (1 - alpha):g}% CI)"
+
+
+def plural(effect: Effect) -> str:
+    noun, of, rest = effect.name.partition(" of ")
+    return f"{noun}s{of}{rest}"
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    """Print ``a, b and c``."""
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def with_minus(numbers: str) -> str:
+    return re.sub(r"-(?=\d)", "\N{MINUS SIGN}", numbers)
+
+
+def mean_sd(mean: float, sd: float, spread: float) -> str:
+    """To the decimals that suit `spread`, so that the groups of a row agree."""
+    if math.isnan(mean):
+        return ""
+    decimals = max(_significant(spread), int(spread < 100))
+    return f"{mean:z,.{decimals}f}" + f" ({sd:,.{decimals}f})" * (not math.isnan(sd))
+
+
+def tested(note: str, p: float) -> str:
+    text = pvalue(p)
+    return f"{note}, " * bool(note) + (
+        f"P {text[0]} {text[1:]}" if text[:1] in "<>" else f"P = {text}"
+    )
 
 
 def pvalue(p: float) -> str:
@@ -23,6 +61,14 @@ def pvalue(p: float) -> str:
     return f"{p:.3f}" if p < 0.1 else ">0.99" if p > 0.99 else f"{p:.2f}"
 
 
+def intervals(frame: pd.DataFrame, effect: Effect, not_estimable: Array) -> list[str]:
+    values = frame[effect.columns].to_numpy(float).tolist()
+    return [
+        NOT_ESTIMABLE if unknown else interval(estimate, lower, upper, effect.is_ratio)
+        for unknown, (estimate, lower, upper) in zip(not_estimable, values, strict=True)
+    ]
+
+
 def interval(estimate: float, lower: float, upper: float, is_ratio: bool) -> str:
     """Print ``1.64 (1.01 to 2.67)``, or ``1.64 (1.01 or more)`` if an end is open."""
     if math.isnan(estimate):
@@ -30,8 +76,11 @@ def interval(estimate: float, lower: float, upper: float, is_ratio: bool) -> str
     has_lower = lower > (0 if is_ratio else -math.inf)
     has_upper = upper < math.inf
     limits = [lower] * int(has_lower) + [upper] * int(has_upper)
-    decimals = _decimals(estimate, limits, is_ratio)
-    middle, *ends = (_number(value, decimals, is_ratio) for value in [estimate, *limits])
+    width = max([estimate, *limits]) - min([estimate, *limits])
+    decimals = _decimals(width, limits, is_ratio)
+    # Where the interval is wide, a large ratio's decimals are noise.
+    coarse = is_ratio and decimals == 2 and width > 1
+    middle, *ends = (_number(value, decimals, is_ratio, coarse) for value in [estimate, *limits])
     if len(ends) == 2:
         return f"{middle} ({ends[0]} to {ends[1]})"
     if ends:
@@ -44,9 +93,8 @@ def _significant(size: float) -> int:
     return 1 - math.floor(math.log10(size)) if 0 < size < math.inf else 2
 
 
-def _decimals(estimate: float, limits: list[float], is_ratio: bool) -> int:
+def _decimals(width: float, limits: list[float], is_ratio: bool) -> int:
     """Enough for two digits of the interval's width, and to tell a limit from no effect."""
-    width = max([estimate, *limits]) - min([estimate, *limits])
     needed = _significant(width)
     decimals = max(needed, 2) if is_ratio or width < 10 else max(needed + 1, 0)
     null = float(is_ratio)
@@ -56,10 +104,10 @@ def _decimals(estimate: float, limits: list[float], is_ratio: bool) -> int:
     return decimals
 
 
-def _number(value: float, decimals: int, is_ratio: bool) -> str:
+def _number(value: float, decimals: int, is_ratio: bool, coarse: bool) -> str:
     if is_ratio and value < 0.1:
         decimals = max(decimals, _significant(value))
-    elif is_ratio and value >= 10 and decimals == 2:
+    elif coarse and value >= 10:
         decimals = int(value < 100)
     if abs(value) >= 10**MOST_DIGITS or (decimals > MOST_DIGITS and abs(value) < 1e-4):
         return f"{value:.1e}"

@@ -38,6 +38,16 @@ def render(blocks: Sequence[Facts | Grid], notes: Sequence[str] = ()) -> str:
     return "\n".join([*parts, "</div>"])
 
 
+def page(title: str, fragment: str) -> str:
+    """A file of its own, in which a long table is printed whole."""
+    return (
+        f'<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
+        f"<title>{html.escape(prose(title))}</title>\n"
+        "<style>.box {max-height:none !important}</style>\n"
+        f"</head>\n<body>\n{fragment}\n</body>\n</html>\n"
+    )
+
+
 def _escape(text: str) -> str:
     # Not every notebook honours the ignore classes, but no maths delimiter works across tags.
     return html.escape(text).replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from .layout import heading_width, panels, prose, width
+from .layout import INDENT, REMARK, heading_width, panels, prose
 from .table import Facts, Grid
 from .tex_escape import escape
 
@@ -73,6 +73,10 @@ def _panel(grid: Grid, columns: list[int], widths: list[int]) -> list[str]:
         return "l" if j in texts else "r"
 
     def cell(j: int, text: str) -> str:
+        if j in texts and text.startswith(INDENT):
+            if j in wrapped:
+                return r"\raggedright\leftskip1em " + escape(text.lstrip(), wrapped[j] - 2)
+            return r"\quad " + escape(text.lstrip())
         if j in wrapped:
             return r"\raggedright " + escape(text, wrapped[j])
         if j not in texts and text.startswith("-"):
@@ -81,9 +85,10 @@ def _panel(grid: Grid, columns: list[int], widths: list[int]) -> list[str]:
 
     def heading(j: int) -> str:
         text = grid.headings[j]
-        if j in texts or not crowded or width(text) <= widths[j]:
+        if j in texts or not crowded or _digits(text) <= widths[j]:
             return cell(j, text)
-        return rf"\parbox[b]{{{widths[j] / 2}em}}{{\raggedleft {escape(text, widths[j])}}}"
+        lines = r"\par ".join(escape(part, widths[j]) for part in REMARK.split(text))
+        return rf"\parbox[b]{{{widths[j] / 2}em}}{{\raggedleft {lines}}}"
 
     crowded = sum(max(widths[j], _digits(grid.headings[j])) + GAP for j in columns) > PAGE
     head = [r"\toprule"]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from .layout import heading_width, panels, prose, side_by_side, width, wrap
+from .layout import heading_width, panels, prose, side_by_side, width, wrap, wrap_heading
 from .table import Facts, Grid
 
 PAGE = 80
@@ -12,6 +12,7 @@ HALF = 38
 STRETCH = 48
 #: Neither text columns nor row names are squeezed below this.
 NARROWEST = 12
+GAP = 2
 
 
 def render(blocks: Sequence[Facts | Grid], notes: Sequence[str] = ()) -> str:
@@ -52,31 +53,31 @@ def _grid(grid: Grid) -> list[str]:
     for j in range(grid.stubs):
         widths[j] = max(widths[j], width(grid.headings[j]))
     least = [
-        1 + min(size, NARROWEST if kind == "text" else PAGE - 1)
+        GAP + min(size, NARROWEST if kind == "text" else PAGE - GAP)
         for size, kind in zip(widths, grid.kinds, strict=True)
     ]
-    groups = panels(range(grid.stubs, len(widths)), least, PAGE)
+    # A table that must be split anyway leaves room for the names in each panel.
+    names = min(sum(widths[: grid.stubs]), 2 * NARROWEST) * (sum(least[grid.stubs :]) > PAGE)
+    groups = panels(range(grid.stubs, len(widths)), least, PAGE - names)
     return [line for group in groups for line in _panel(grid, group, widths)]
 
 
 def _fit(grid: Grid, columns: list[int], widths: list[int], names: int) -> tuple[list[int], int]:
     """Choose the width of each column and the gap before it, given the row names' width."""
-    sizes = {j: min(widths[j], PAGE - 1) for j in columns}
+    sizes = {j: min(widths[j], PAGE - GAP) for j in columns}
 
     def spare(gap: int) -> int:
         return PAGE - sum(sizes.values()) - gap * len(sizes)
 
-    while spare(2) < min(names, 2 * NARROWEST) and (
+    while spare(GAP) < min(names, 2 * NARROWEST) and (
         loose := [j for j in columns if grid.kinds[j] == "text" and sizes[j] > NARROWEST]
     ):
         sizes[max(loose, key=sizes.__getitem__)] -= 1
     whole = {j: max(sizes[j], width(grid.headings[j])) for j in columns}
-    if sum(whole.values()) + 2 * len(whole) + names <= PAGE:
+    if sum(whole.values()) + GAP * len(whole) + names <= PAGE:
         sizes = whole
-    # Close up the columns if that keeps every innermost name beside its numbers.
-    inner = widths[grid.stubs - 1] + 2 * (grid.stubs - 1)
-    gap = 1 if spare(2) < inner <= spare(1) or spare(2) < min(names, NARROWEST) else 2
-    return list(sizes.values()), max(gap, (spare(0) - names) // max(len(sizes), 1))
+    # The columns never close up for a long name, which takes a line of its own.
+    return list(sizes.values()), max(GAP, (spare(0) - names) // max(len(sizes), 1))
 
 
 def _panel(grid: Grid, columns: list[int], widths: list[int]) -> list[str]:
@@ -88,7 +89,8 @@ def _panel(grid: Grid, columns: list[int], widths: list[int]) -> list[str]:
     space = " " * gap
 
     def lay(row: list[str], header: bool = False) -> list[str]:
-        cells = [wrap(row[j], size) for j, size in zip(columns, sizes, strict=True)]
+        fold = wrap_heading if header else wrap
+        cells = [fold(row[j], size) for j, size in zip(columns, sizes, strict=True)]
         depth = max(map(len, cells), default=1)
         if header:
             cells = [[""] * (depth - len(cell)) + cell for cell in cells]
@@ -106,6 +108,8 @@ def _panel(grid: Grid, columns: list[int], widths: list[int]) -> list[str]:
                 if name or j == grid.stubs - 1
                 for line in wrap(name, PAGE - 2 * j)
             ]
+        if not any(row[j] for j in columns):
+            return above
         labels = [""] * depth
         if not above[-1].strip() or width(above[-1]) <= room:
             labels[-1 if header else 0] = above.pop().rstrip()

@@ -12,7 +12,6 @@ from ..._equations.effects import Effect
 from ..._typing import Array
 from ...exceptions import InputError
 from .. import phrases
-from ..coefficients import NOT_ESTIMABLE
 from . import canvas
 
 if TYPE_CHECKING:
@@ -69,7 +68,9 @@ def forest(
     handles = []
     for i, (frame, some, block) in enumerate(zip(analyses.values(), keys, blocks, strict=True)):
         rank = len(analyses) - 1 - i
-        y = np.array([rows[key] for key in some]) + 0.85 * ((i + 0.5) / len(analyses) - 0.5)
+        # A note, such as "Reference", speaks for every analysis, and so is centred.
+        shift = 0.85 * ((i + 0.5) / len(analyses) - 0.5) * (_notes(frame) == "")
+        y = np.array([rows[key] for key in some]) + shift
         handles.append(_intervals(ax, scale, y, block, (low, high), rank))
         for height, text in zip(y, _numbers(frame, effect), strict=True):
             _alongside(ax, text, height, size=8 if rank else 9, color="0.35" if rank else "black")
@@ -125,14 +126,14 @@ def _coefficients(frame: pd.DataFrame, scale: canvas.Scale) -> Array:
     return np.where(canvas.not_estimable(frame, scale.effect)[:, None], np.nan, block)
 
 
+def _notes(frame: pd.DataFrame) -> Array:
+    return frame["note"].fillna("").to_numpy(str) if "note" in frame else np.full(len(frame), "")
+
+
 def _numbers(frame: pd.DataFrame, effect: Effect) -> list[str]:
-    notes = frame["note"].fillna("") if "note" in frame else [""] * len(frame)
-    unknown = canvas.not_estimable(frame, effect)
-    values = frame[effect.columns].to_numpy(float).tolist()
-    return [
-        note or (NOT_ESTIMABLE if blank else phrases.interval(value, low, high, effect.is_ratio))
-        for note, blank, (value, low, high) in zip(notes, unknown, values, strict=True)
-    ]
+    notes = _notes(frame).tolist()
+    texts = phrases.intervals(frame, effect, canvas.not_estimable(frame, effect))
+    return [note or phrases.with_minus(text) for note, text in zip(notes, texts, strict=True)]
 
 
 def _intervals(
@@ -176,7 +177,7 @@ def _name_rows(ax: Axes, labels: Sequence[str]) -> None:
     """Align the labels on the left, so that indents show."""
     ax.set_yticks(range(len(labels)), labels, parse_math=False, fontsize=9, ha="left")
     widest = max(label.get_window_extent().width for label in ax.get_yticklabels())
-    ax.tick_params(axis="y", length=0, pad=10 + 72 * widest / canvas.figure(ax).dpi)
+    ax.tick_params(axis="y", length=0, pad=10 + 1.04 * 72 * widest / canvas.figure(ax).dpi)
 
 
 def _limits(block: Array, effect: Effect) -> tuple[float, float]:
