@@ -17,7 +17,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
 
 from statsmodels_surrogate import SurrogateLogit
-from statsmodels_surrogate._inputs.table import Table
+from statsmodels_surrogate._inputs.table import Table, lined_up
 from statsmodels_surrogate._matrix.design_matrix import on_pass
 from statsmodels_surrogate._matrix.lazy import sites
 
@@ -237,3 +237,16 @@ def test_results_outlive_their_cluster(cohort):
     ):
         results = fit(dd.from_pandas(cohort, npartitions=3).map_partitions(jumble))
     assert_allclose(results.predict().sort_index(), fit(cohort).predict(), atol=1e-5)
+
+
+def test_values_given_later_are_lined_up_or_refused(cohort):
+    lazy = dd.from_pandas(cohort, npartitions=4)
+    for data, allowed in (lazy, True), (lazy.set_index("key"), True), (merged(lazy), False):
+        table = Table(data)
+        table.evaluate(["x1"], {})
+        x1 = table.fetch(["x1"])["x1"]
+        if allowed:
+            assert lined_up(table.frame, x1.index, data["x1"], "by").equals(x1)
+        else:
+            with pytest.raises(ValueError, match="by cannot be matched"):
+                lined_up(table.frame, x1.index, data["x1"], "by")

@@ -102,18 +102,18 @@ def read(
     sides = foreign.by_position(given, index)
     endog, surrogate, sampling = map(sides.pop, ("endog", "surrogate", "sampling"))
     outcome = vectors.single(endog, "endog", index, labelled)
-    outcome = outcome.rename("y") if outcome.name == "endog" else outcome
+    if outcome.name == "endog":
+        outcome.name = "y"
     y, scaling = read_outcome(outcome), Scaling.of(parts)
     has_names, names = bool(names), names or _default_names(scaling)
 
-    proxies = vectors.aligned(surrogate, "surrogate", index, labelled)
-    checks.distinct_names(list(proxies.columns), "surrogate")
+    proxies = _proxies(surrogate, index, labelled)
     used, counts = np.ones(n, bool), np.zeros(p, int)
     if not np.isfinite(scaling.sd).all():
         among = np.array([~np.isnan(y), np.isnan(y)])
         found = parts.map(_missing_cells, among)
         by_review = np.sum([c for _, c in found], axis=0)
-        blank = vectors.blank_rows(proxies, proxies.columns, among[1])
+        blank = vectors.blank_rows(proxies, proxies, among[1])
         varying = np.flatnonzero(scaling.sd != 0)  # the constant is there even on an empty line
         checks.gaps([names[j] for j in varying], by_review[:, varying], among, missing, blank)
         used, counts = ~np.concatenate([rows for rows, _ in found]), by_review.sum(axis=0)
@@ -121,10 +121,10 @@ def read(
         parts = parts.filter(used)
         scaling = Scaling.of(parts)
 
-    def rows(frame: pd.DataFrame) -> pd.DataFrame:
-        return frame if used.all() else frame[used]
+    def rows(values: Any) -> Any:
+        return values if used.all() else values[used]
 
-    surrogates, values = _surrogates(rows(proxies))
+    surrogates, values = _surrogates({k: rows(v) for k, v in proxies.items()}, int(used.sum()))
     if sampling is not None:
         sampling = vectors.strata(rows(vectors.aligned(sampling, "sampling", index, labelled)))
     gaps = {name: int(count) for name, count in zip(names, counts, strict=True) if count}
@@ -158,9 +158,17 @@ def _default_names(scaling: Scaling) -> list[str]:
     return names
 
 
-def _surrogates(frame: pd.DataFrame) -> tuple[list[str], Array]:
+def _proxies(surrogate: Any, index: pd.Index, labelled: bool) -> dict[str, pd.Series]:
+    if isinstance(surrogate, np.ndarray) and surrogate.ndim == 1:  # spares small fits a frame
+        return {"surrogate": vectors.single(surrogate, "surrogate", index)}
+    frame = vectors.aligned(surrogate, "surrogate", index, labelled)
+    checks.distinct_names(list(frame.columns), "surrogate")
+    return dict(frame.items())
+
+
+def _surrogates(given: Mapping[str, pd.Series], n: int) -> tuple[list[str], Array]:
     names, columns = list[str](), list[Array]()
-    for name, column in frame.items():
+    for name, column in given.items():
         values = binary.flag(column)
         if values is None and (
             cells.is_numeric(column.dtype)
@@ -174,4 +182,4 @@ def _surrogates(frame: pd.DataFrame) -> tuple[list[str], Array]:
         else:
             names.append(str(name))
             columns.append(values)
-    return names, np.array(columns).reshape(len(names), len(frame))
+    return names, np.array(columns).reshape(len(names), n)

@@ -49,9 +49,9 @@ class Snapshot:
         self._hashes = np.concatenate([r.hashes for r in receipts])
         self._found: dict[str, pd.Series] = {}
         self.index = _labels(receipts)
-        for key in given.keys() - lazy.keys():
-            if self._shuffled:
-                _require_labels(given[key], key[0], self.index)
+        for key, values in given.items():
+            if key not in lazy:
+                self.check_order(values, key[0])
         for k, (key, theirs) in enumerate(zip(lazy, others, strict=True)):
             given[key] = join([part for r in receipts for part in r.vectors[k]])
             if theirs != own:
@@ -89,12 +89,10 @@ class Snapshot:
             )
         return column.iloc[matching.order(found, wanted)].set_axis(self.index)
 
-    def lined_up(self, values: Any, argument: str) -> Any:
-        """Values given after the evaluation, once it is clear that they can be lined up."""
-        vectors = in_order({argument: values}, self.index)
-        for column in _flat(vectors).values() if self._shuffled else ():
+    def check_order(self, values: Any, argument: str) -> None:
+        """Refuse values from another evaluation, if only their positions tie them to the rows."""
+        for column in _flat({argument: values}).values() if self._shuffled else ():
             _require_labels(column, argument, self.index)
-        return vectors[argument]
 
     def hand_over(self) -> tuple[Partitions, dict[str, Any]]:
         """The stored pieces, whose files last as long as the caller holds them, and the vectors."""

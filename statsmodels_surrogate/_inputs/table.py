@@ -98,6 +98,17 @@ class Table:
         return partition(self.data[columns] if len(columns) < len(self.dtypes) / 2 else self.data)
 
 
+def lined_up(frame: Any, index: pd.Index, values: Any, argument: str) -> Any:
+    """Values given after the model was built, in memory, unless their order is left to chance.
+
+    ``frame`` is the dataset's, and ``index`` has the labels of the rows supplied.
+    """
+    values = in_order({argument: values}, index)[argument]
+    if isinstance(frame, Snapshot):
+        frame.check_order(values, argument)
+    return foreign.by_position(values, index)
+
+
 def _copied(columns: list[str], frame: pd.DataFrame) -> pd.DataFrame:
     """A view would hold the partition's file open."""
     return frame[columns].copy().set_axis(pd.RangeIndex(len(frame)))

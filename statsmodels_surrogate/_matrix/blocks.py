@@ -88,8 +88,10 @@ def weighted_sums(weights: Array, block: Block) -> Array:
 
 def group_sums(piece: Block, weights: Any) -> Array:
     """Return ``weights @ piece`` for sparse weights, without a copy of the piece."""
-    if sparse.issparse(piece) or (piece.flags.c_contiguous and piece.dtype == float):
-        return dense(weights @ piece)
+    if sparse.issparse(piece):
+        return (weights.tocsr() @ piece).toarray()
+    if piece.flags.c_contiguous and piece.dtype == float:
+        return weights @ piece
     sums = np.empty((weights.shape[0], piece.shape[1]), order="F")
     for j, column in enumerate(piece.T):
         sums[:, j] = weights @ column

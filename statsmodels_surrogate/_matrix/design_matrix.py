@@ -9,7 +9,8 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
+from scipy.linalg import lapack
 
 from .._typing import Array, Block
 from . import blocks
@@ -25,6 +26,8 @@ FEW = 32  # linear predictors that are cheaper to form than one Gram matrix
 SINGLE_PRECISION_FLOPS = 2e8  # below this a Gram matrix is too quick to be worth halving
 SINGLE_PRECISION_VIF = 200.0
 SAMPLE_ROWS_PER_COLUMN = 5  # fewer rows may be ill-conditioned, though their cohort is not
+#: From here Cholesky's method saves more than it costs to wake the threads of SciPy's own BLAS.
+CHOLESKY_COLUMNS = 500
 NEAR_CENTRE = 3.5  # standard deviations
 
 
@@ -233,7 +236,11 @@ def _joined(n: int, results: Iterator[Array]) -> Array:
 def _inverse(gram: Array, max_vif: float) -> Array | None:
     """Invert, unless some column's variance inflation factor is beyond ``max_vif``."""
     try:
-        inverse = np.linalg.inv(gram)
+        if len(gram) < CHOLESKY_COLUMNS:
+            inverse = np.linalg.inv(gram)
+        else:
+            upper = lapack.dpotri(linalg.cholesky(gram, check_finite=False))[0]
+            inverse = upper + np.triu(upper, 1).T
     except np.linalg.LinAlgError:
         return None
     vif = np.diag(inverse) * np.diag(gram)

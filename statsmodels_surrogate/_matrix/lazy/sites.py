@@ -57,7 +57,9 @@ class Local:
         self.write: Callable[[Any], File] = partial(File.write, folder=folder)
 
     def run(self, tasks: Sequence[Task], threaded: bool) -> list[Any]:
-        return threads.run(attempt, tasks) if threaded else list(map(attempt, tasks))
+        # With few pieces, the threads are better spent on the blocks within each.
+        many = len(tasks) >= threads.count()
+        return threads.run(attempt, tasks) if threaded and many else _attempt_all(tasks)
 
     def compute(self, delayed: Sequence[Any]) -> list[Any]:
         import dask

@@ -18,6 +18,7 @@ from .files import File
 from .sites import Cluster, Local, Lost, new_site
 
 ATTEMPTS = 4  # losses of one file within one pass, before giving up
+FEWEST_AT_ONCE = 4  # pieces at work together, however large their results
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ class StoredPartitions(Partitions):
     def sum(self, function: Callable[..., Any], *rows: Any, cells: int = 0) -> Any:
         """The terms are added here, in order, so the sum does not depend on where files are."""
         jobs = self._filled(function, rows)
-        step = max(2, threads.WAITING_CELLS // max(cells, 1))
+        step = max(FEWEST_AT_ONCE, threads.WAITING_CELLS // max(cells, 1))
 
         def terms() -> Iterator[Any]:
             for start in range(0, len(jobs), step):
