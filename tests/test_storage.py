@@ -16,6 +16,7 @@ from scipy import sparse
 
 from statsmodels_surrogate import SurrogateLogit
 from statsmodels_surrogate._equations import glm
+from statsmodels_surrogate._estimation import subsample
 from statsmodels_surrogate._matrix import blocks, design_matrix
 
 from . import cohorts
@@ -69,7 +70,7 @@ def test_the_shortcuts_for_large_cohorts_move_little(seed, storage):
         patch.setattr(blocks, "SPARSE_CELLS", 1)
         patch.setattr(design_matrix, "SINGLE_PRECISION_FLOPS", 0)
         blocked = SurrogateLogit(y, x, flag).fit()
-        patch.setattr(design_matrix, "SAMPLE_ROWS", 1000)
+        patch.setattr(subsample, "FEWEST_ROWS", 1000)
         sampled = SurrogateLogit(y, x, flag).fit()
         shuffled = SurrogateLogit(y[order], STORAGE[storage](x[order]), flag[order]).fit()
     assert_allclose(blocked.tvalues, exact.tvalues, atol=0.02)

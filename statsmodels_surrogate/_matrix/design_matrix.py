@@ -21,7 +21,6 @@ from .sparse_gram import half_gram
 #: Called after every pass, so that a progress bar can redraw.
 on_pass: ContextVar[Callable[[], object]] = ContextVar("on_pass", default=lambda: None)
 
-SAMPLE_ROWS = 10_000
 FEW = 32  # linear predictors that are cheaper to form than one Gram matrix
 SINGLE_PRECISION_FLOPS = 2e8  # below this a Gram matrix is too quick to be worth halving
 SINGLE_PRECISION_VIF = 200.0
@@ -41,7 +40,7 @@ class DesignMatrix:
         self.scaling = scaling
         self.n = int(sum(parts.sizes))
         self.p = len(scaling.mean)
-        self._whole = whole  # that these rows were sampled from
+        self._whole = whole  # that these rows were taken from
 
     def matrix(self) -> Any:
         """The user's design matrix x, in its own storage."""
@@ -192,18 +191,6 @@ class DesignMatrix:
     def fingerprint(self) -> Array:
         """A number per row that tells rows apart, whatever their order, units and storage."""
         return self.dot(np.cos(np.arange(1.0, self.p + 1) ** 2))
-
-    def sample(self, tie_break: Array) -> tuple[DesignMatrix, Array]:
-        """A systematic sample that does not depend on row order, and the mask of its rows."""
-        step = self.n // max(SAMPLE_ROWS, 10 * self.p)
-        if step < 2:
-            return self, np.ones(self.n, bool)
-        keep = np.zeros(self.n, bool)
-        # Sorting keys that carry their row number is three times quicker than argsort.
-        key, bits = self.fingerprint() + 1e-5 * tie_break, self.n.bit_length()
-        packed = (key * (2.0 ** (62 - bits) / np.abs(key).max())).astype(np.int64) << bits
-        keep[np.sort(packed | np.arange(self.n))[step // 2 :: step] & (2**bits - 1)] = True
-        return DesignMatrix(self.parts.filter(keep), self.scaling, self), keep
 
 
 def apply_rows(
