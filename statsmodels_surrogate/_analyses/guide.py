@@ -16,6 +16,7 @@ from .._typing import Array
 LEAST_CORRELATION = 0.2
 RIDGE = 1e-3  # of a surrogate's variance: copies of one, or of a covariate, then do no harm
 LEAST_VARIANCE = 0.01  # the share of the guide's variance that is taken to be its own, at least
+TINY = 1e-200  # stands for a variance of 0, as of a surrogate that the covariates determine
 
 
 def guide(fit: Fit, curves: Curves) -> Guide:
@@ -40,13 +41,11 @@ def guide(fit: Fit, curves: Curves) -> Guide:
     gap = study.weighted(_stand_in(fit, expected) - null_mean)
     gamma = inverse @ exog.column_sums(gap + curvature * level)
     residual = gap - curvature * (exog.dot(gamma) - level)
-    variance, covariance = _moments(fit, residual, inverse, curvature.sum())
+    variance, covariance, of_test = _moments(fit, curves, residual, inverse, curvature.sum())
 
-    shown = slice(len(curves))  # not the hidden constant of Cox's model
-    slope = covariance[shown] / curves.se**2
-    guess = exog.scaling.to_raw(gamma)[shown] - slope * curves.one_step
-    own_share = 1 - slope * covariance[shown] / variance[shown]
-    own_variance = variance[shown] * np.maximum(own_share, LEAST_VARIANCE)
+    slope = covariance / of_test
+    guess = exog.scaling.to_raw(gamma)[: len(curves)] - slope * curves.one_step
+    own_variance = np.maximum(variance - slope * covariance, LEAST_VARIANCE * variance)
     return Guide(expected_z=guess / curves.se, evidence=guess / np.sqrt(own_variance))
 
 
@@ -107,26 +106,27 @@ def _residual_variance(fit: Fit, expected: Array) -> float:
     return float(np.mean((expected - fit.pilot.mean) ** 2 + unknown))
 
 
-def _moments(fit: Fit, residual: Array, inverse: Array, size: float) -> tuple[Array, Array]:
-    """Each Var(gamma) and Cov(gamma, b), in the user's units.
+def _moments(fit: Fit, curves: Curves, residual: Array, inverse: Array, size: float) -> Array:
+    """Each Var(gamma), Cov(gamma, b) and Var(b), in the user's units (3 x k).
 
-    For independent rows both are multiples of the diagonal of gamma's inverse information; the
-    covariance exactly so if the surrogates err alike everywhere. Clusters need the sandwich.
+    For independent rows the first two are multiples of the diagonal of gamma's inverse information;
+    the covariance exactly so if the surrogates err alike everywhere. With clusters all three come
+    from one sandwich, since the fit's allowance for few clusters would understate their ratio.
     """
     study = fit.study
     scaling = study.exog.scaling
-    tested = fit.pilot.mean
+    shown = slice(len(curves))  # not the hidden constant of Cox's model
     outcome = pseudo_outcome(study, fit.nuisance.imputation.mean, fit.nuisance.prob)
-    of_test = study.weighted(outcome - tested)
+    test_residual = study.weighted(outcome - fit.pilot.mean)
     if study.groups is None:
-        diagonal = np.diag(scaling.covariance_to_raw(inverse))
-        information = study.weighted(fit.equation.family.variance(tested)).sum()
+        diagonal = np.diag(scaling.covariance_to_raw(inverse))[shown]
+        information = study.weighted(fit.equation.family.variance(fit.pilot.mean)).sum()
         variance = diagonal * (residual @ residual) / size
-        covariance = diagonal * (residual @ of_test) / information
-    else:
-        codes = pooled_codes(study)
-        on_guide = scaling.to_raw(GLMScores(study, residual).by_cluster(codes) @ inverse)
-        on_test = scaling.to_raw(GLMScores(study, of_test).by_cluster(codes) @ fit.pilot.inverse)
-        variance = np.sum(on_guide**2, axis=0)
-        covariance = np.sum(on_guide * on_test, axis=0)
-    return np.maximum(variance, np.finfo(float).tiny), covariance
+        covariance = diagonal * (residual @ test_residual) / information
+        return np.array([variance + TINY, covariance, curves.se**2 + TINY])
+    codes = pooled_codes(study)
+    on_guide = GLMScores(study, residual).by_cluster(codes) @ inverse
+    on_test = GLMScores(study, test_residual).by_cluster(codes) @ fit.pilot.inverse
+    on_guide = scaling.to_raw(on_guide)[:, shown]  # clusters x k
+    on_test = scaling.to_raw(on_test)[:, shown]
+    return np.sum([on_guide**2 + TINY, on_guide * on_test, on_test**2 + TINY], axis=1)
