@@ -2,6 +2,7 @@
 
 from . import datasets, exceptions
 from ._report.accuracy import SurrogateAccuracy
+from ._report.bias import BiasAnalysis
 from ._report.comparison import Comparison
 from ._report.manuscript import ManuscriptTable
 from ._report.margins import MarginalEffects
@@ -16,6 +17,7 @@ from .results import SurrogateGLMResults, SurrogateLogitResults
 
 __version__ = "0.1.0"
 __all__ = [
+    "BiasAnalysis",
     "Comparison",
     "DecorrelatedScoreTest",
     "ManuscriptTable",

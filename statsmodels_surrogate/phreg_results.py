@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+from ._interface.bias import BiasAnalyses
 from ._interface.diagnostics import Diagnostics
 from ._interface.persistence import Persistence
 from ._interface.planning import ResultsPlanning
 from ._interface.prediction import Prediction
 
 
-class SurrogatePHRegResults(Diagnostics, Prediction, ResultsPlanning, Persistence):
+class SurrogatePHRegResults(BiasAnalyses, Diagnostics, Prediction, ResultsPlanning, Persistence):
     """A fitted `SurrogatePHReg`, whose `params` are log hazard ratios.
 
     Its attributes, tables, tests and plots are those of `SurrogateGLMResults`.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ._interface import scoretest
+from ._interface.bias import BiasAnalyses
 from ._interface.diagnostics import Diagnostics
 from ._interface.effects import Effects
 from ._interface.fitted_values import FittedValues
@@ -17,7 +18,7 @@ from .exceptions import InputError
 
 
 class SurrogateGLMResults(
-    Diagnostics, Effects, Marginals, FittedValues, ResultsPlanning, Persistence
+    BiasAnalyses, Diagnostics, Effects, Marginals, FittedValues, ResultsPlanning, Persistence
 ):
     """A fitted `SurrogateGLM`.
 
