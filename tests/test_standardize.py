@@ -13,6 +13,7 @@ from scipy.special import expit, logit
 from scipy.stats import norm
 
 from statsmodels_surrogate import SurrogateGLM, SurrogateLogit, datasets
+from statsmodels_surrogate._analyses import standardisation
 from statsmodels_surrogate._inference import combining
 from statsmodels_surrogate._inference.curves import LEVELS, Curves
 from statsmodels_surrogate.exceptions import DataRemovedError, InputError, PredictionWarning
@@ -169,7 +170,10 @@ def test_an_open_arm_takes_the_ratio_to_zero():
     assert pairs.limits(combining.difference, 0, 0.05)[0] == pytest.approx(-0.1, abs=0.003)
 
 
-def test_a_subgroup_is_the_same_as_its_mask(drug):
+@pytest.mark.parametrize("few", [0, 8])
+def test_a_subgroup_is_the_same_as_its_mask(drug, monkeypatch, few):
+    monkeypatch.setattr(standardisation, "FEW_GROUPS", few)
+    monkeypatch.setattr(standardisation, "BATCH_CELLS", 1000 * few + 1)
     table = drug.standardize("drug", by="smoking", over=STUDY.data.age > 50).summary_frame()
     for level in ["Never", "Current"]:
         mask = (STUDY.data.smoking == level) & (STUDY.data.age > 50)
@@ -293,7 +297,7 @@ def test_refusals(drug, arguments, message):
 
 
 def test_what_cannot_be_rebuilt_is_refused():
-    with pytest.raises(InputError, match="does not reach dose = 36"):
+    with pytest.raises(InputError, match="does not reach all of dose = 0, 36"):
         fit("stroke ~ bs(dose, df=3)").standardize("dose", [0, 36])
     with pytest.raises(InputError, match="no finite value at dose = -1"):
         fit("stroke ~ np.sqrt(dose)").standardize("dose", [-1, 5])

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.special import chdtrc
 
 from .._equations.families import POISSON, Family
@@ -16,12 +16,12 @@ from .._inference.combining import Pairs, Scale
 from .._inference.functions import linearised, product, recentred, rescaled
 from .._inference.inference import RANK_TOL, Inference
 from .._inputs.scenarios import Scenarios, columns_reading
-from .._matrix import blocks
 from .._matrix.design_matrix import DesignMatrix
 from .._study.study import Study
-from .._typing import Array
+from .._typing import Array, Block
 
-BATCH_CELLS = 2**23  # rows times values that are summed in one pass over the design matrix
+BATCH_CELLS = 2**21  # rows times values that are summed in one pass over the design matrix
+FEW_GROUPS = 8  # with more, gathering each group's rows is quicker than masking the others
 #: Each row's mean outcome, and its slope, from its linear predictor x'b.
 Response = Callable[[Array], tuple[Array, Array]]
 
@@ -90,30 +90,35 @@ def averages(
     cell = group * len(scenarios.patterns) + pattern
     means = np.empty(shape)
     gradient = np.empty((*shape, exog.p))
-    batch = max(BATCH_CELLS // exog.n, 1)
+    batch = min(max(BATCH_CELLS // exog.n, 1), shape[1])
+    slopes = np.empty((batch, exog.n))
     for start in range(0, shape[1], batch):
-        slopes, rebuilt_sums = [], []
-        for k, value in enumerate(scenarios.values[start : start + batch], start):
-            rebuilt = scenarios.rebuilt(value)
-            mean, slope = response(fixed_part + (rebuilt @ coef[changed])[pattern])
-            slopes.append(share * slope)
-            means[:, k] = np.bincount(group, share * mean, shape[0])
-            by_cell = np.bincount(cell, slopes[-1], shape[0] * len(rebuilt))
-            rebuilt_sums.append(by_cell.reshape(shape[0], -1) @ rebuilt)
-        sums = _group_sums(exog, np.array(slopes), group, shape[0])
-        sums[:, :, changed] = np.stack(rebuilt_sums, axis=1)
+        rebuilt = scenarios.rebuilt(scenarios.values[start : start + batch])
+        rebuilt_sums = np.empty((shape[0], len(rebuilt), len(changed)))
+        for k, columns in enumerate(rebuilt):
+            mean, slope = response(fixed_part + (columns @ coef[changed])[pattern])
+            np.multiply(share, slope, out=slopes[k])
+            means[:, start + k] = _totals(share * mean, group, shape[0])
+            by_cell = _totals(slopes[k], cell, shape[0] * len(columns))
+            rebuilt_sums[:, k] = by_cell.reshape(shape[0], -1) @ columns
+        sums = exog.sum(partial(_group_sums, shape[0]), slopes[: len(rebuilt)], group)
+        sums[:, :, changed] = rebuilt_sums
         gradient[:, start : start + batch] = sums
     return means, gradient
 
 
-def _group_sums(exog: DesignMatrix, weights: Array, group: Array, groups: int) -> Array:
+def _totals(values: Array, codes: Array, count: int) -> Array:
+    return np.bincount(codes, values, count) if count > 1 else values.sum(keepdims=True)
+
+
+def _group_sums(groups: int, x: Block, weights: Array, group: Array) -> Array:
     """Return ``weights @ x`` within each group: groups x k x p."""
-    k, n = weights.shape
-    spread: Any = weights
-    if groups > 1:
-        rows = (k * group[:, None] + np.arange(k)).ravel()
-        spread = sparse.csc_array((weights.T.ravel(), rows, k * np.arange(n + 1)), (groups * k, n))
-    return exog.sum(lambda x, w: blocks.dense(w @ x), spread).reshape(groups, k, -1)
+    if groups == 1:
+        return (weights @ x)[None]
+    if groups <= FEW_GROUPS:
+        return np.array([(weights * (group == code)) @ x for code in range(groups)])
+    members = (np.flatnonzero(group == code) for code in range(groups))
+    return np.array([weights[:, rows] @ x[rows] for rows in members])
 
 
 def on_link_scale(

@@ -68,21 +68,23 @@ class Scenarios:
             pattern=pattern,
         )
 
-    def rebuilt(self, value: Any) -> Array:
-        """The changed columns (patterns x q), with the variable at this value."""
-        frame = self.patterns.copy(deep=False)
-        frame[self.variable] = pd.Series([value]).repeat(len(frame)).array
+    def rebuilt(self, values: list[Any]) -> Array:
+        """The changed columns with the variable at each value: values x patterns x q."""
+        count = len(self.patterns)
+        frame = self.patterns.take(np.tile(np.arange(count), len(values))).reset_index(drop=True)
+        frame[self.variable] = pd.Series(values).repeat(count).array
+        advice = "Choose values within the range of the data."
         try:
-            block = blocks.dense(self.design.build(frame))
+            block = blocks.dense(self.design.build(frame)).reshape(len(values), count, -1)
         except InputError as error:
             raise InputError(
-                f"The model does not reach {self.variable} = {listing([value])}. Choose values "
-                f"within the range of the data. ({error})"
+                f"The model does not reach all of {self.variable} = {listing(values)}. {advice} "
+                f"({error})"
             ) from None
-        if not (finite := np.isfinite(block).all(axis=0)).all():
+        for value, column in np.argwhere(~np.isfinite(block).all(axis=1)):
             raise InputError(
-                f"{self.design.names[finite.argmin()]!r} has no finite value at {self.variable} = "
-                f"{listing([value])}. Choose values within the range of the data."
+                f"{self.design.names[column]!r} has no finite value at {self.variable} = "
+                f"{listing([values[value]])}. {advice}"
             )
         return block
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +10,7 @@ import pandas as pd
 
 from .._analyses.standardisation import Means
 from .._inputs import options
+from .._inputs.captions import Captions
 from . import coefficients
 from .plots import standardised
 from .printable import Printable
@@ -126,7 +126,7 @@ class StandardizedMeans(Printable):
         which: str | None = None,
         ax: Axes | None = None,
         *,
-        labels: Mapping[Any, Any] | None = None,
+        labels: Any = None,
     ) -> Figure:
         """Plot a curve with its band for three or more values of an amount, or else a forest.
 
@@ -136,7 +136,7 @@ class StandardizedMeans(Printable):
             By default the risks or means, but the ratios in a forest of subgroups.
         ax : matplotlib.axes.Axes, optional
             Where to draw; by default a new figure.
-        labels : dict, optional
+        labels : mapping, optional
             Names to show for variables and their values, as in ``{"dose": "Dose (mg)",
             "female": "Sex", ("female", 0): "Male", ("female", 1): "Female"}``.
 
@@ -157,4 +157,4 @@ class StandardizedMeans(Printable):
         if self.interaction is not None and which in COMPARISONS:
             test = self.interaction["pvalue"][which]
         draw = standardised.curves if curve else standardised.forest
-        return draw(frame, means, which, test, self._alpha, labels or {}, ax)
+        return draw(frame, means, which, test, self._alpha, Captions(labels), ax)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ..._analyses.standardisation import Means
 from ..._equations.effects import Effect
+from ..._inputs.captions import Captions
 from ...exceptions import InputError
 from .. import phrases
 from . import canvas
@@ -29,12 +29,8 @@ def _effect(means: Means, which: str) -> Effect:
     return Effect(which, f"{means.title} {which}", "R", is_ratio=which == "ratio")
 
 
-def _name(labels: Mapping[Any, Any], *variables: str) -> str:
-    return ", ".join(str(labels.get(variable, variable)) for variable in variables)
-
-
-def _level(labels: Mapping[Any, Any], variables: list[str], value: Any) -> str:
-    return str(labels.get((*variables, value), value))
+def _names(captions: Captions, variables: list[str]) -> str:
+    return ", ".join(map(captions.column, variables))
 
 
 def _add_test(ax: Axes, pvalue: float, lift: float) -> None:
@@ -49,22 +45,22 @@ def forest(
     which: str,
     pvalue: float,
     alpha: float,
-    labels: Mapping[Any, Any],
+    captions: Captions,
     ax: Axes | None,
 ) -> Figure:
     """Plot one kind of row; `frame` is indexed by group and value."""
-    variable = _name(labels, means.variable)
-    against = f" vs {_level(labels, [means.variable], means.values[0])}" * (which != means.kind)
+    variable = captions.column(means.variable)
+    against = f" vs {captions.level([means.variable], means.values[0])}" * (which != means.kind)
     rows = []
     for group, value in frame.index:
-        level = _level(labels, [means.variable], value) + against
-        subgroup = _level(labels, means.by, group)
+        level = captions.level([means.variable], value) + against
+        subgroup = captions.level(means.by, group)
         if not means.by:
             rows.append((variable, level))
         elif len(frame) == len(means.groups):
-            rows.append((_name(labels, *means.by), subgroup))
+            rows.append((_names(captions, means.by), subgroup))
         else:
-            rows.append((f"{_name(labels, *means.by)}: {subgroup}", f"{variable}: {level}"))
+            rows.append((f"{_names(captions, means.by)}: {subgroup}", f"{variable}: {level}"))
     shown = frame.set_axis(pd.MultiIndex.from_tuples(rows))
     ax = canvas.axes(ax, 8, 1.4 + 0.26 * (len(rows) + len({name for name, _ in rows})))
     _add_test(ax, pvalue, 6)
@@ -77,7 +73,7 @@ def curves(
     which: str,
     pvalue: float,
     alpha: float,
-    labels: Mapping[Any, Any],
+    captions: Captions,
     ax: Axes | None,
 ) -> Figure:
     """Plot a line and a band for each group. An open band runs to the edge of the axes."""
@@ -107,11 +103,11 @@ def curves(
     if which != means.kind:
         ax.axhline(scale.back(0), **canvas.GUIDE)
     ax.set(xlim=(x[0], x[-1]), ylim=(scale.back(low), scale.back(high)))
-    ax.set_xlabel(canvas.label(_name(labels, means.variable), 70, 2), parse_math=False)
+    ax.set_xlabel(canvas.label(captions.column(means.variable), 70, 2), parse_math=False)
     ax.set_ylabel(phrases.heading(effect, alpha), parse_math=False)
     if means.by:
-        by = _name(labels, *means.by)
-        canvas.legend(ax, handles, [f"{by}: {_level(labels, means.by, g)}" for g in means.groups])
+        by = _names(captions, means.by)
+        canvas.legend(ax, handles, [f"{by}: {captions.level(means.by, g)}" for g in means.groups])
         _add_test(ax, pvalue, 8 + 14 * np.ceil(len(handles) / 3))
     return canvas.figure(ax)
 
