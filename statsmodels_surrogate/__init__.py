@@ -13,6 +13,7 @@ from ._report.standardised import StandardizedMeans
 from .model import SurrogateGLM, SurrogateLogit
 from .phreg import SurrogatePHReg
 from .phreg_results import SurrogatePHRegResults
+from .pooling import PooledResults, pool
 from .results import SurrogateGLMResults, SurrogateLogitResults
 
 __version__ = "0.1.0"
@@ -22,6 +23,7 @@ __all__ = [
     "DecorrelatedScoreTest",
     "ManuscriptTable",
     "MarginalEffects",
+    "PooledResults",
     "PredictionResults",
     "ReviewPlan",
     "StandardizedMeans",
@@ -34,4 +36,5 @@ __all__ = [
     "SurrogatePHRegResults",
     "datasets",
     "exceptions",
+    "pool",
 ]

@@ -1,0 +1,166 @@
+"""Pooling fits to multiply imputed covariates."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from . import _saving
+from ._inference.inference import Inference
+from ._inference.multiplicity import Guide
+from ._inference.pooling import Rubin, pooled
+from ._inputs.captions import Captions
+from ._inputs.wording import listing
+from ._interface import poolable
+from ._interface.publishing import Publishing
+from ._report.margins import MarginalEffects
+from ._report.pooled import method_note, pooled_summary
+from ._report.report import Report
+from ._report.standardised import StandardizedMeans
+from ._typing import Array
+from .exceptions import InputError
+
+
+def pool(list_of_results: Iterable[Any]) -> PooledResults:
+    """Combine the fits to several completed data sets, by Rubin's rules.
+
+    Each side of an interval is pooled on its own, so one that is lopsided or open stays so. The
+    limits and p-values use Rubin's degrees of freedom.
+
+    Parameters
+    ----------
+    list_of_results : list of results
+        Two or more fits of the same model, of any kind in this package. The imputed covariates
+        may differ between them, and so may weights that were estimated from those.
+
+    Returns
+    -------
+    PooledResults
+
+    Raises
+    ------
+    InputError
+        If the outcomes, the reviewed rows, the kind of model or the design's columns differ, or a
+        spline's knots or a centring. Fits without their rows are compared by their counts.
+    """
+    return PooledResults(poolable.checked(list_of_results))
+
+
+class PooledResults(Publishing):
+    """Fits to multiply imputed data, as one. Returned by `pool`.
+
+    Its tables, tests and plots are those of a single fit. `summary_frame` has ``fmi`` and ``df``
+    in place of ``equivalent_reviews``. ``bse`` matches the width of the 95% interval, so it is
+    Rubin's standard error times t / z.
+
+    Attributes
+    ----------
+    results_list : list of results
+        The fits, for their diagnostics and plans. ``model`` is the first one's.
+    frac_miss_info : Series or ndarray
+        Each coefficient's fraction of missing information.
+    df_pooled : Series or ndarray
+        Rubin's degrees of freedom.
+    nobs, nobs_reviewed : int
+        As in each fit.
+    converged : bool
+        Whether every fit did.
+    """
+
+    def __init__(self, fits: list[Any]) -> None:
+        self.results_list = fits
+        super().__init__(fits[0].model, pooled([fit._stored for fit in fits]))
+        self._rubin = Rubin.of([fit._curves for fit in fits])
+        self.frac_miss_info = self._vector(self._rubin.missing_information)
+        self.df_pooled = self._vector(self._rubin.df)
+        self.nobs, self.nobs_reviewed = fits[0].nobs, fits[0].nobs_reviewed
+        self.converged = all(fit.converged for fit in fits)
+
+    @property
+    def _inference(self) -> Inference:
+        return pooled([fit._inference for fit in self.results_list])
+
+    @cached_property
+    def _guide(self) -> Guide | None:
+        guides = [fit._guide for fit in self.results_list]
+        return None if any(guide is None for guide in guides) else Guide.average(guides)
+
+    def _more_columns(self) -> dict[str, Array]:
+        return {"fmi": self._rubin.missing_information, "df": self._rubin.df}
+
+    def _footnotes(self, captions: Captions) -> list[str]:
+        # The fits' notes are the same, but for any caution about one of them.
+        notes = dict.fromkeys(n for fit in self.results_list for n in fit._footnotes(captions))
+        return [*notes, method_note(len(self.results_list))]
+
+    def summary(
+        self,
+        alpha: float = 0.05,
+        exponentiate: bool = False,
+        adjust: str | None = None,
+        terms: Any = None,
+    ) -> Report:
+        """Return the pooled table, with the arguments of `SurrogateGLMResults.summary`."""
+        fits = self.results_list
+        estimates = replace(
+            fits[0]._estimates,
+            inference=self._stored,
+            converged=self.converged,
+            separated=any(fit._estimates.separated for fit in fits),
+        )
+        table = self.summary_frame(alpha, adjust, terms)
+        facts = self._labels, self._effect, fits[0]._record, len(fits), estimates
+        return pooled_summary(*facts, table, alpha, exponentiate, adjust)
+
+    def standardize(self, variable: str, values: Any = None, **options: Any) -> StandardizedMeans:
+        """Standardise each fit, pool the means, and then compare them.
+
+        The arguments are those of the fits' own ``standardize``. By default the values are the
+        first fit's. A name in ``by`` or ``over`` is looked up in each completed data set.
+        """
+        first = self.results_list[0].standardize(variable, values, **options)
+        others = [f.standardize(variable, first.values, **options) for f in self.results_list[1:]]
+        each = [found._means for found in (first, *others)]
+        for means in each:
+            if means.groups != each[0].groups:
+                raise InputError(
+                    f"by gives the groups {listing(each[0].groups)} in one fit, and "
+                    f"{listing(means.groups)} in another. Merge the rare ones."
+                )
+        together = replace(
+            each[0],
+            inference=pooled([means.inference for means in each]),
+            sizes=np.mean([means.sizes for means in each], axis=0),
+            notes=(*each[0].notes, method_note(len(each))),
+        )
+        return StandardizedMeans(together, first._outcome, first._alpha)
+
+    def get_margeff(self, *args: Any, **kwargs: Any) -> MarginalEffects:
+        """Pool each fit's marginal effects; see `SurrogateGLMResults.get_margeff`."""
+        each = [fit.get_margeff(*args, **kwargs) for fit in self.results_list]
+        inference = pooled([effects._inference for effects in each])
+        first = each[0]
+        return MarginalEffects(inference, first._names, first._outcome, **first.margeff_options)
+
+    def predict(self, *args: Any, **kwargs: Any) -> Any:
+        """Average the fits' predictions, with the arguments of their own ``predict``."""
+        each = [fit.predict(*args, **kwargs) for fit in self.results_list]
+        return sum(each[1:], each[0]) / len(each)
+
+    def remove_data(self) -> None:
+        """Drop every row of data. The results that were passed to `pool` keep theirs."""
+        self.results_list = [copy.copy(fit) for fit in self.results_list]
+        for fit in self.results_list:
+            fit.remove_data()
+        self.model = self.results_list[0].model
+
+    def __getstate__(self) -> _saving.State:
+        return {"format": _saving.FORMAT, "fits": self.results_list}
+
+    def __setstate__(self, state: _saving.State) -> None:
+        PooledResults.__init__(self, state["fits"])
