@@ -2,12 +2,15 @@
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.metrics import roc_auc_score
+from statsmodels.stats.weightstats import DescrStatsW
 
-from statsmodels_surrogate import SurrogateLogit
+from statsmodels_surrogate import SurrogateGLM, SurrogateLogit
+from statsmodels_surrogate._analyses.accuracy import measure
 
 from . import cohorts
 
@@ -86,3 +89,85 @@ def test_differential_error_is_detected_only_when_present(misfire):
 def test_bad_requests_are_explained(results, options, message):
     with pytest.raises(ValueError, match=message):
         results.surrogate_accuracy(**options)
+
+
+@pytest.mark.parametrize("surrogate", ["flag", "x4"])
+def test_weights_act_as_repeated_rows(cohort, surrogate):
+    cohort["w"] = np.where(cohort["x1"] > 0, 3, cohort.index % 2)
+    cohort["p"], cohort["asked"] = 0.1, cohort["y"].notna()
+    copies = cohort.loc[cohort.index.repeat(cohort["w"])].reset_index(drop=True)
+
+    def estimates(data, **options):
+        design = {"sampling_prob": "p", "selected": "asked"}
+        fit = SurrogateLogit.from_formula("y ~ x2", data, surrogate, **design, **options).fit()
+        return fit.surrogate_accuracy().summary_frame()["estimate"]
+
+    assert_allclose(estimates(cohort, weights="w"), estimates(copies))
+    assert estimates(cohort, weights="w")["prevalence"] > estimates(cohort)["prevalence"] + 0.03
+
+
+def measured(rng, rows=3000):
+    """An amount, a self-report that understates it, and a review of mostly high reports."""
+    x = rng.standard_normal(rows)
+    y = 28 + 3 * x + 4 * rng.standard_normal(rows)
+    report = 2 + 0.9 * y + 2 * rng.standard_normal(rows)
+    prob = np.where(report > 30, 0.15, 0.06)
+    seen = np.where(rng.random(rows) < prob, y, np.nan)
+    exog = np.column_stack([np.ones(rows), x])
+    return SurrogateGLM(seen, exog, report, sampling_prob=prob, selected=~np.isnan(seen))
+
+
+def test_agreement_matches_the_weighted_moments():
+    model = measured(np.random.default_rng(0))
+    study, accuracy = model._study, model.fit().surrogate_accuracy()
+    s, y = study.surrogates.given[0][study.rows], study.verdicts
+    weights = 1 / study.design.prob[study.rows]
+    both, gap = DescrStatsW(np.c_[s, y], weights), DescrStatsW(s - y, weights)
+    concordance = 2 * both.cov[0, 1] / (both.var.sum() + gap.mean**2)
+    line = sm.WLS(y, sm.add_constant(s), weights).fit()
+    mean = line.params @ [1, study.surrogates.given[0].mean()]
+    limits = gap.mean + 1.959964 * gap.std * np.array([0, -1, 1])
+    expected = [both.corrcoef[0, 1], concordance, *limits, mean]
+    assert_allclose(accuracy.summary_frame()["estimate"], expected, rtol=1e-6)
+    assert accuracy.table is None
+    assert accuracy.differential_term is None
+
+
+def test_agreement_intervals_cover():
+    s_variance, gap_sd = 0.81 * 25 + 4, np.sqrt(0.01 * 25 + 4)
+    truth = [22.5 / np.sqrt(25 * s_variance), 45 / (25 + s_variance + 0.64)]
+    truth += [-0.8, -0.8 - 1.96 * gap_sd, -0.8 + 1.96 * gap_sd, 28]
+    rng, covers = np.random.default_rng(1), []
+    for _ in range(300):
+        model = measured(rng)
+        found = np.array(list(measure(model._study, model._review.prob, 0, 0.1).values()))
+        covers.append((found[:, 1] < truth) & (truth < found[:, 2]))
+    assert_allclose(np.mean(covers, axis=0), 0.9, atol=0.05)
+
+
+def test_agreement_of_a_flag_a_perfect_surrogate_and_a_tiny_group(cohort):
+    cohort["amount"] = cohort["x4"].where(cohort["y"].notna())
+    fit = SurrogateGLM.from_formula("amount ~ x1", cohort, "x4 + flag").fit()
+    perfect = fit.surrogate_accuracy().summary_frame()
+    assert_allclose(perfect.iloc[:5].T, np.tile([1, 1, 0, 0, 0], (3, 1)), atol=1e-3)
+    assert list(fit.surrogate_accuracy("flag").summary_frame().index) == ["correlation", "mean"]
+    tiny = fit.surrogate_accuracy(by=cohort.index < 5).summary_frame()
+    assert tiny.loc[True].isna().all(axis=None)
+
+
+def test_no_missed_case_is_not_printed_as_a_perfect_flag(cohort):
+    cohort["y"] *= cohort["flag"]
+    accuracy = SurrogateLogit.from_formula("y ~ x1", cohort, "flag").fit().surrogate_accuracy()
+    assert accuracy.summary().tables[1].data[1][:2] == ["sensitivity", "none missed"]
+
+
+def test_flagged_charts_give_the_ppv_alone(cohort):
+    cohort["y"] = cohort["y"].where(cohort["flag"] == 1)
+    fit = SurrogateLogit.from_formula("y ~ x1", cohort, "flag + x4", sensitivity=0.9).fit()
+    accuracy = fit.surrogate_accuracy()
+    expected = {"ppv": cohort["y"].mean(), "assumed_sensitivity": 0.9}
+    assert accuracy.summary_frame()["estimate"].to_dict() == pytest.approx(expected, rel=0.02)
+    assert list(accuracy.table.index) == ["flagged"]
+    assert "errors depend" not in str(accuracy)
+    with pytest.raises(ValueError, match="cannot show how accurate 'x4'"):
+        fit.surrogate_accuracy("x4")

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from statsmodels.iolib.summary import Summary
 from statsmodels.stats.multitest import multipletests, multitest_methods_names
 
-from statsmodels_surrogate import SurrogateLogit
+from statsmodels_surrogate import SurrogateGLM, SurrogateLogit
 
 
 def cells(summary):
@@ -126,3 +126,109 @@ def test_the_first_surrogate_written_is_the_one_described(cohort):
     fit = SurrogateLogit.from_formula("y ~ x1", cohort, "flag + site").fit()
     assert fit.surrogate_accuracy().surrogate == "flag"
     assert "with flag taken as truth" in str(fit.compare())
+
+
+def text(summary):
+    return " ".join(str(summary).split())
+
+
+def test_an_assumed_sensitivity_is_stated_first(cohort):
+    cohort["y"] = cohort["y"].where(cohort["flag"] == 1)
+    fit = SurrogateLogit.from_formula("y ~ x1", cohort, "flag", sensitivity=0.9).fit()
+    for summary in fit.summary(), fit.review_summary():
+        facts = dict(summary.tables[0].data)
+        assert next(iter(facts.values())).startswith("flag finds 90% of true cases")
+        assert facts["PPV:"] == f"{cohort['y'].mean():.3f}"
+        assert not facts.keys() & {"Sensitivity:", "Specificity:", "Prevalence:"}
+
+
+@pytest.mark.parametrize(("missed", "said"), [(0, "none"), (3, "3"), (10, None)])
+def test_a_handful_of_missed_cases_is_said(cohort, missed, said):
+    unflagged = cohort.index[(cohort["flag"] == 0) & cohort["y"].notna()]
+    cohort.loc[unflagged, "y"] = 1.0 * (np.arange(len(unflagged)) < missed)
+    summary = SurrogateLogit.from_formula("y ~ x1", cohort, "flag").fit().summary()
+    assert ("unflagged" in text(summary)) == (said is not None)
+    assert said is None or f"the {len(unflagged)} unflagged charts: {said}." in text(summary)
+    assert dict(summary.tables[0].data)["Sensitivity:"].startswith("0." if missed else "above 0.")
+
+
+def test_lost_charts_are_said(cohort):
+    fit = SurrogateLogit.from_formula("y ~ x1", cohort.assign(p=0.13), "flag", sampling_prob="p")
+    assert "about 90 fewer verdicts" in text(fit.fit().summary())
+
+
+def test_repeated_row_labels_are_counted(cohort, results):
+    twice = cohort.assign(patient=cohort.index).iloc[np.r_[:3000, :40]]
+    summary = SurrogateLogit.from_formula("y ~ x1", twice, "flag").fit().summary()
+    assert "repeat on 40 rows" in text(summary)
+    assert "groups=" in text(summary)
+    clustered = SurrogateLogit.from_formula("y ~ x1", twice, "flag", groups="patient").fit()
+    assert "repeat" not in text(clustered.summary()) + text(results.summary())
+
+
+def test_weights_exposure_and_effect_are_named(cohort):
+    data = cohort.assign(iptw=1 + cohort["exposed"], years=2.0)
+    options = {"weights": "iptw", "exposure": data["years"], "offset": np.zeros(3000)}
+    fit = SurrogateGLM.from_formula("y ~ x1", data, "flag", family="poisson", **options).fit()
+    facts = dict(fit.summary().tables[0].data)
+    named = [facts[key] for key in ("Analysis weights:", "Exposure (time):", "Offset:")]
+    assert named == ["iptw", "years", "given"]
+    assert "Rate Ratio" in str(fit.summary())
+
+
+def test_an_amount_has_no_cases(cohort):
+    cohort["amount"] = cohort["x4"] + cohort["y"]
+    fit = SurrogateGLM.from_formula("amount ~ x1 + site", cohort, "x4").fit()
+    for summary in fit.summary(), fit.review_summary(), fit.surrogate_accuracy().summary():
+        assert "case" not in str(summary)
+        assert "correlation" in str(summary).lower()
+
+
+def test_a_missing_categorical_surrogate_is_counted_once(cohort):
+    cohort.loc[:29, "site"] = np.nan
+    by_arrays = SurrogateLogit(cohort["y"], cohort[["x1"]], cohort[["flag", "site"]])
+    for model in SurrogateLogit.from_formula("y ~ x1", cohort, "flag + site"), by_arrays:
+        summary = model.fit().review_summary()
+        assert summary.tables[2].data[1:] == [["site", "30"]]
+        assert dict(summary.tables[0].data)["Surrogate:"] == "flag, site"
+
+
+def test_names_and_title_as_in_statsmodels(results):
+    summary = results.summary(0.1, xname=list("abcdef"), yname="Stroke", title="Table 2")
+    assert str(summary).split("\n")[0].strip() == "Table 2"
+    assert dict(summary.tables[0].data)["Dep. Variable:"] == "Stroke"
+    assert [float(cells(summary)[name][0]) for name in "abcdef"] == list(results.params)
+    age = cells(results.summary(terms="x1", xname=["Age"]))["Age"]
+    assert float(age[0]) == results.params["x1"]
+    with pytest.raises(ValueError, match="2 names, but there are 6"):
+        results.summary(xname=["a", "b"])
+
+
+@pytest.mark.parametrize("least", [5, 11, 40, 60])
+def test_no_small_count_can_be_read_or_subtracted(cohort, least):
+    cohort.loc[:59, "site"] = "rare"
+    cohort.loc[100:102, "x1"] = np.nan
+    cohort["common"] = 1 * (cohort.index % 50 != 7)
+    asked = cohort["y"].notna() | cohort.index.isin([200, 201])
+    fit = SurrogateLogit.from_formula(
+        "y ~ x1 + site + common", cohort, "flag", selected=asked
+    ).fit()
+    summary = fit.review_summary(min_count=least)
+    flow = dict(map(tuple, summary.tables[1].data))
+    hidden = ["In the data", "Dropped for a missing covariate", "Requested for review"]
+    assert [name for name, count in flow.items() if count == "*"] == hidden
+    assert dict(summary.tables[0].data)["Requested, no verdict:"] == "*"
+
+    def counts(report):
+        rows = [row[2:] for row in report.tables[-1].data[1:]]
+        return np.array([[float(v.replace(",", "").replace("*", "nan")) for v in r] for r in rows])
+
+    shown, true = counts(summary), counts(fit.review_summary())
+    totals, gaps = true[:4].sum(axis=0), np.isnan(shown)
+    known = np.vstack([shown, totals - shown[4], totals - np.nansum(shown[:4], axis=0)])
+    readable = np.r_[known.ravel(), -np.diff(known[:-1]).ravel()]
+    assert not np.any((readable > 0) & (readable < least))
+    assert not np.any(gaps[:4].sum(axis=0) == 1)
+    assert gaps.any()
+    assert np.array_equal(shown[~gaps], true[~gaps])
+    assert not gaps[1, 0]

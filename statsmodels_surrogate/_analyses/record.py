@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,90 +13,147 @@ from .._inputs.labels import Labels
 from .._study.study import Study
 from .._study.surrogates import IS_MISSING
 from .._typing import Array
-from . import accuracy
+from .accuracy import measure
+from .differential import error_test
+
+#: Term, level (None for a 0/1 column), and its rows, reviewed rows and reviewed cases.
+Level = tuple[str, str | None, int, int, int]
+ALPHA = 0.05  # of the limits that are kept
+LEVEL_IN_NAME = re.compile(r"(?<=[\w)])\[[^\]]*\](?=:|$)| = .*")  # site[T.b], or site = b
 
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
     nobs: int
     reviewed: int
-    cases: int
+    cases: int  # charts whose outcome is not 0
     requested: int
     clusters: tuple[int, int] | None  # in the cohort, and with a review
     review: str
     response: str | None
-    weights: tuple[float, float]
+    weights: tuple[float, float]  # the least and the greatest 1 / pi
     effective_reviews: float
     imputer: str | None
     missing_surrogates: dict[str, int]
     accuracy: dict[str, float]  # of the first surrogate
     error_test: tuple[float, str | None]
-    #: Term, level (None for a 0/1 column), and its rows, reviewed rows and reviewed cases.
-    levels: list[tuple[str, str | None, int, int, int]]
+    levels: list[Level]
+    #: The lower 95% limit of each measure that rounds to 1, which the charts can only bound.
+    bounds: dict[str, float] = field(default_factory=dict)
+    is_binary: bool = True
+    unflagged: tuple[int, int] | None = None  # such charts, and the cases among them
+    sensitivity: tuple[float, float] | None = None  # the least and the greatest that was assumed
+    lost: int = 0  # charts short of what the known probabilities imply, if evidently so
+    #: For weights, offset and exposure, if given: the column's name, or "" for bare values.
+    arguments: dict[str, str] = field(default_factory=dict)
+    repeats: int = 0  # rows that have the label of an earlier row
 
     @classmethod
     def of(cls, study: Study, labels: Labels, review: ReviewModel, imputer: object) -> Record:
-        groups, response = study.groups, review.response
         weights = 1 / review.prob[study.rows]
-        gaps = zip(labels.surrogates, np.isnan(study.surrogates.given).sum(axis=1), strict=True)
-        measures = accuracy.measure(study, review.prob, 0, 0.05)
+        measures = measure(study, review.prob, 0, ALPHA)
+        assumed = study.sensitivity
+        given = {"weights": study.weights, "offset": study.offset}
         return cls(
             nobs=study.exog.n,
             reviewed=len(study.rows),
             cases=int(np.count_nonzero(study.verdicts)),
-            requested=int(review.picked.sum()),
-            clusters=None
-            if groups is None
-            else (len(np.unique(groups)), len(set(groups[study.rows]))),
+            requested=int(np.count_nonzero(review.picked)),
+            clusters=_clusters(study),
             review=_review_model(study, review),
-            response=None
-            if response is None
-            else ", ".join(response.terms + response.added) or "a constant",
-            weights=(float(weights.min()), float(weights.max())),
+            response=_response_model(review),
+            weights=_range(weights),
             effective_reviews=effective_size(weights),
             imputer=None if imputer is None else type(imputer).__name__,
-            missing_surrogates={name: int(count) for name, count in gaps if count},
+            missing_surrogates=_missing_surrogates(study),
             accuracy={name: float(found[0]) for name, found in measures.items()},
-            error_test=accuracy.error_test(study, review.prob, 0),
+            bounds={k: float(v[1]) for k, v in measures.items() if round(v[0], 3) == 1},
+            error_test=error_test(study, review.prob, 0),
             levels=_levels(study, labels),
+            is_binary=study.is_binary,
+            unflagged=_unflagged(study),
+            sensitivity=None if assumed is None else _range(assumed[study.flagged]),
+            arguments={name: "" for name, values in given.items() if values is not None},
+            lost=review.picking.lost,
         )
 
 
+def variables(columns: list[str]) -> list[str]:
+    """The names of these columns, with all the levels of a factor under its own."""
+    return list(dict.fromkeys(LEVEL_IN_NAME.sub("", name) for name in columns))
+
+
+def _range(values: Array) -> tuple[float, float]:
+    return float(values.min()), float(values.max())
+
+
+def _clusters(study: Study) -> tuple[int, int] | None:
+    if study.groups is None:
+        return None
+    return int(np.count_nonzero(np.bincount(study.groups))), len(set(study.groups[study.rows]))
+
+
+def _unflagged(study: Study) -> tuple[int, int] | None:
+    is_sampled = study.sensitivity is None and not study.fully_reviewed
+    if not (is_sampled and study.is_binary and 0 in study.surrogates.flags):
+        return None
+    verdicts = study.verdicts[study.surrogates.given[0][study.rows] == 0]
+    return len(verdicts), int(verdicts.sum())
+
+
+def _missing_surrogates(study: Study) -> dict[str, int]:
+    counts = np.isnan(study.surrogates.given).sum(axis=1)
+    pairs = zip(study.surrogates.given_names, counts, strict=True)
+    return {variables([name])[0]: int(count) for name, count in pairs if count}
+
+
 def _review_model(study: Study, review: ReviewModel) -> str:
-    picking, design = review.picking, study.design
+    picking = review.picking
+    among = "" if study.sensitivity is None else "among the flagged, "
     if review.picked.all():
         return "every row"
-    if design.prob is not None:
-        return "known probabilities"
-    terms = ", ".join(picking.terms).replace(IS_MISSING, " (missing or not)")
-    if design.terms is not None:
-        return f"declared, by {terms}" if terms else "simple random sample"
-    if not terms + "".join(picking.added):
-        return "estimated; nothing predicts review"
-    found = f"; added, as they predict review: {', '.join(picking.added)}"
-    return f"estimated, by {terms or 'a constant'}{found if picking.added else ''}"
+    if study.sensitivity is not None and review.picked[study.flagged].all():
+        return "every flagged row"
+    found = f"; added, as they predict review: {_in_words(picking.added)}" * bool(picking.added)
+    if study.design.prob is not None:
+        return f"{among}known probabilities{found}"
+    terms = _in_words(picking.terms)
+    if study.design.terms is not None:
+        return among + (f"declared, by {terms}" if terms else "simple random sample")
+    if not terms and not found:
+        return f"{among}taken as random, as nothing clearly predicts review"
+    return f"{among}estimated, by {terms or 'a constant'}{found}"
 
 
-def _levels(study: Study, labels: Labels) -> list[tuple[str, str | None, int, int, int]]:
+def _response_model(review: ReviewModel) -> str | None:
+    if review.response is None:
+        return None
+    return _in_words(review.response.terms + review.response.added) or "a constant"
+
+
+def _in_words(terms: list[str]) -> str:
+    return ", ".join(terms).replace(IS_MISSING, " (missing or not)")
+
+
+def _levels(study: Study, labels: Labels) -> list[Level]:
     """Counts recovered from the sums of the design's columns, whatever the contrasts."""
     design = labels.design
-    scaling, y = study.exog.scaling, 1.0 * (study.verdicts != 0)
-    on_charts = study.charts.sum(lambda x, w: w @ x, np.array([np.ones(len(y)), y]))
-    sums = np.vstack([scaling.mean * study.exog.n, on_charts]).T
-    totals, codings = np.array([study.exog.n, len(y), y.sum()]), design.codings()
+    scaling = study.exog.scaling
+    marks = np.array([np.ones(len(study.rows)), study.verdicts != 0])  # charts, cases
+    on_charts = study.charts.sum(lambda x, w: w @ x, marks)
+    sums = np.vstack([scaling.mean * study.exog.n, on_charts]).T  # p x 3
+    totals = np.array([study.exog.n, *marks.sum(axis=1)])
+    codings = design.codings()
     found: list[tuple[str, str | None, Array]] = []
     for term, columns in design.terms.items():
-        if term in codings:
-            levels, matrix = codings[term]
-            known, equations = sums[columns], matrix.T
-            if len(columns) < len(levels):
-                known, equations = (
-                    np.vstack([known, totals]),
-                    np.vstack([equations, [1] * len(levels)]),
-                )
-            if len(known) == len(levels):
-                counts = np.linalg.solve(equations, known)
-                found += [(term, str(v), c) for v, c in zip(levels, counts, strict=True)]
-        else:
+        if term not in codings:
             found += [(design.names[j], None, sums[j]) for j in columns if scaling.binary[j]]
+            continue
+        # Each column's sum is the levels' counts times their codes, and the counts have a total.
+        levels, codes = codings[term]
+        equations = np.vstack([codes.T, np.ones(len(levels))])[: len(levels)]
+        known = np.vstack([sums[columns], totals])[: len(levels)]
+        if len(known) == len(levels):
+            counts = np.linalg.solve(equations, known)
+            found += [(term, str(v), c) for v, c in zip(levels, counts, strict=True)]
     return [(term, level, round(n), round(r), round(c)) for term, level, (n, r, c) in found]

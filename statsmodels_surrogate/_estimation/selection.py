@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 import numpy as np
@@ -32,6 +32,7 @@ class Selection:
     terms: list[str] = field(default_factory=list)
     added: list[str] = field(default_factory=list)  # because they predict review
     unreachable: str | None = None  # a group that had no chance, which violates positivity
+    lost: int = 0  # charts short of what known probabilities imply, if evidently so
 
 
 class _Search:
@@ -175,4 +176,4 @@ def calibrated(study: Study, given: Array) -> Selection:
         search.add([flag])
     from_the_start = len(search.regression.terms)
     search.add_what_predicts([term for term in surrogates if term is not flag])
-    return search.selection(from_the_start)
+    return replace(search.selection(from_the_start), lost=round(shortfall))

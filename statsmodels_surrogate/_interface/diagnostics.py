@@ -2,18 +2,39 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 from .._analyses import comparison
+from .._analyses.record import Record
+from .._matrix.partitions import is_dask
 from .._report import summaries
 from .._report.accuracy import SurrogateAccuracy
 from .._report.comparison import Comparison
 from .._report.report import Report
+from .._report.review_summary import review_summary
+from ..exceptions import InputError
 from .describing import Describing
 
 
 class Diagnostics(Describing):
     """What a reader needs in order to judge the estimates."""
+
+    @cached_property
+    def _record(self) -> Record:
+        """With what only the user's input knows: its names and its row labels."""
+        data = self.model._data
+        # Each partition of a Dask frame may number its rows from 0.
+        can_repeat = not data.index.is_unique and not is_dask(self.model.exog)
+        record = super()._record
+        return replace(
+            record,
+            arguments=getattr(self.model, "_arguments", record.arguments),
+            repeats=int(data.index[data.used].duplicated().sum()) if can_repeat else 0,
+        )
 
     def summary(
         self,
@@ -21,6 +42,10 @@ class Diagnostics(Describing):
         exponentiate: bool = False,
         adjust: str | None = None,
         terms: Any = None,
+        *,
+        yname: str | None = None,
+        xname: Sequence[str] | None = None,
+        title: str | None = None,
     ) -> Report:
         """Return the table to publish, with the facts of the cohort and the review.
 
@@ -30,6 +55,12 @@ class Diagnostics(Describing):
             See `summary_frame`.
         exponentiate : bool
             Whether to show ratios, such as odds ratios, rather than their logarithms.
+        yname : str, optional
+            The name to show for the outcome.
+        xname : list of str, optional
+            The names to show, for every coefficient or for those that `terms` picks.
+        title : str, optional
+            Replaces the title.
 
         Returns
         -------
@@ -37,11 +68,38 @@ class Diagnostics(Describing):
             Print it, or call its ``as_html``, ``as_latex`` or ``as_csv``.
         """
         table = self.summary_frame(alpha, adjust, terms)
+        display = summaries.Display(
+            alpha=alpha,
+            exponentiate=exponentiate,
+            adjust=adjust,
+            outcome=self._labels.outcome if yname is None else str(yname),
+            names=self._renamed(xname, list(table.index)),
+            title=title,
+        )
         facts = self._labels, self._effect, self._record, self._estimates
-        return summaries.fit_summary(*facts, table, alpha, exponentiate, adjust)
+        return summaries.fit_summary(*facts, table, display)
 
-    def review_summary(self) -> Report:
+    def _renamed(self, xname: Sequence[str] | None, shown: list[str]) -> list[str]:
+        names = self._labels.design.names
+        if xname is None:
+            return names
+        given = [xname] if isinstance(xname, str) else list(map(str, xname))
+        if len(given) not in (len(names), len(shown)):
+            raise InputError(
+                f"xname has {len(given):,} names, but there are {len(names):,} coefficients. Give "
+                "one for each, in the order of params, or one for each that terms= picks."
+            )
+        new = dict(zip(shown if len(given) == len(shown) else names, given, strict=True))
+        return [new.get(name, name) for name in names]
+
+    def review_summary(self, min_count: int = 0) -> Report:
         """Return what STROBE and RECORD ask about the cohort and the review.
+
+        Parameters
+        ----------
+        min_count : int
+            Counts from 1 to ``min_count - 1`` are suppressed, with those that would reveal them by
+            a subtraction within this summary. Other output may still reveal them.
 
         Returns
         -------
@@ -49,12 +107,16 @@ class Diagnostics(Describing):
             The flow of rows, missing counts by variable, the review design, and the reviewed
             cases in each level of each factor and 0/1 covariate.
         """
-        return summaries.review_summary(self._labels, self._record)
+        if not isinstance(min_count, Integral) or min_count < 0:
+            raise InputError(f"min_count must be a whole number, such as 11, not {min_count!r}.")
+        return review_summary(self._labels, self._record, min_count)
 
     def surrogate_accuracy(
         self, surrogate: str | int | None = None, by: Any = None, alpha: float = 0.05
     ) -> SurrogateAccuracy:
         """Estimate how well a surrogate matches the outcome in the cohort.
+
+        A binary outcome gives the sensitivity and its like, and any other the agreement.
 
         Parameters
         ----------

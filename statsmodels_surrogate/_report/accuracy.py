@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._analyses.accuracy import error_test, measure
+from .._analyses.accuracy import measure
+from .._analyses.differential import error_test
 from .._inputs import cells, options
 from .._inputs.dataset import Dataset
 from .._inputs.wording import unknown
@@ -19,33 +20,45 @@ from .report import Report
 from .table import Table
 
 MAX_GROUPS = 100
+NO_MISS = "none missed"
+#: What a reader needs to be told if a measure is in the table.
+EXPLANATIONS = {
+    "assumed_sensitivity": "Only flagged charts were read. They give the PPV; the sensitivity is "
+    "an assumption, and the specificity and prevalence would follow only from it.",
+    "concordance": "Differences are surrogate minus outcome, and the limits of agreement are their "
+    "mean plus or minus 1.96 SD. These and the concordance need the two to be in the same units.",
+    "mean": "mean is that of the outcome.",
+    "mean_delay": "Delay is the coded date minus the reviewed one, over the true events that have "
+    "a code, in the units of time. The date error is its absolute value.",
+}
 
 
 def error_note(pvalue: float, term: str | None) -> list[str]:
     if term is None:
         return []
     shown = "p < 0.001" if pvalue < 0.001 else f"p = {pvalue:.3f}"
-    lead = f", most clearly on {term}" if pvalue < 0.05 else ""
+    reading = f", most clearly on {term}." if pvalue < 0.05 else ". That does not rule it out."
     return [
-        f"Test that the surrogate's errors depend on the covariates: {shown}{lead}. The fit is "
-        "valid either way."
+        f"Test that the surrogate's errors depend on the covariates: {shown}{reading} The "
+        "corrected estimates do not assume that the errors are alike for all patients."
     ]
 
 
 class SurrogateAccuracy(Printable):
     """How well a surrogate matches the reviewed charts, weighted back to the cohort.
 
-    Returned by `SurrogateLogitResults.surrogate_accuracy`. Rows where the surrogate is missing
-    are left out.
+    Returned by `SurrogateGLMResults.surrogate_accuracy`. Any analysis weights apply, and rows
+    where the surrogate is missing are left out.
 
     Attributes
     ----------
     surrogate : str
         The surrogate column described.
     table : DataFrame or None
-        The 2 x 2 counts of reviewed charts, unweighted. None for a continuous surrogate.
+        The 2 x 2 counts of reviewed charts, unweighted. None unless both variables are 0/1.
     differential_pvalue : float
         Tests the null that, given the true outcome, no covariate predicts the surrogate.
+        NaN if the outcome is not binary, or if only flagged charts were read.
     differential_term : str or None
         The covariate with the strongest evidence against that null.
     """
@@ -58,8 +71,16 @@ class SurrogateAccuracy(Printable):
         if surrogate is not None and surrogate not in [*names, *range(len(names))]:
             raise unknown(surrogate, "a surrogate column of the model", names)
         column = names.index(surrogate) if isinstance(surrogate, str) else surrogate or 0
+        if column and study.sensitivity is not None:
+            raise InputError(
+                f"Only charts flagged by {names[0]!r} were read, so they cannot show how accurate "
+                f"{names[column]!r} is in the cohort."
+            )
+        self._weighted = study.weights is not None
         self.surrogate, self._outcome, self._alpha = names[column], data.labels.outcome, alpha
-        values, binary = study.surrogates.given[column], column in study.surrogates.flags
+        values = study.surrogates.given[column]
+        binary = study.is_binary and column in study.surrogates.flags
+        sides = ["flagged", "not flagged"] if study.sensitivity is None else ["flagged"]
         self._reviewed = int((study.reviewed & ~np.isnan(values)).sum())
         self.differential_pvalue, self.differential_term = error_test(study, prob, column)
 
@@ -73,7 +94,7 @@ class SurrogateAccuracy(Printable):
                 pd.DataFrame(
                     estimates.values(), list(estimates), ["estimate", "ci_lower", "ci_upper"]
                 ),
-                pd.DataFrame(counts, ["flagged", "not flagged"], ["cases", "non-cases"]),
+                pd.DataFrame(counts[: len(sides)], sides, ["cases", "non-cases"]),
             )
 
         if by is None:
@@ -91,16 +112,29 @@ class SurrogateAccuracy(Printable):
         Returns
         -------
         DataFrame
-            Columns ``estimate``, ``ci_lower`` and ``ci_upper``. The rows are ``sensitivity``,
-            ``specificity``, ``ppv``, ``npv`` and ``prevalence``, or ``auc`` and ``prevalence``,
-            under each group if there are groups. What a group's charts cannot estimate is NaN.
+            Columns ``estimate``, ``ci_lower`` and ``ci_upper``. The rows, under each group if
+            there are groups, are as follows. What a group's charts cannot estimate is NaN.
+
+            - A flag: ``sensitivity``, ``specificity``, ``ppv``, ``npv`` and ``prevalence``.
+            - A score: ``auc`` and ``prevalence``.
+            - With ``sensitivity=``: ``ppv`` and ``assumed_sensitivity``.
+            - An outcome that is not binary: ``correlation``, ``concordance``,
+              ``mean_difference``, ``lower_agreement_limit``, ``upper_agreement_limit`` and the
+              outcome's ``mean``. A flag gets the first and the last.
+            - With ``surrogate_time=``, also ``mean_delay``, ``median_delay`` and
+              ``median_date_error``.
         """
         return self._frame.copy()
 
     def summary(self) -> Report:
         """Return the estimates and the 2 x 2 table as a printable summary."""
         headings = ["estimate", *coefficients.limits(self._alpha)]
-        tables = [Table(self._frame.set_axis(headings, axis=1))]
+        measures = self._frame.index.get_level_values(-1)
+        # Charts that show no missed case give a bound, and do not show that the flag is perfect.
+        perfect = measures.isin(["sensitivity", "npv"]) & np.isclose(self._frame["estimate"], 1)
+        shown = self._frame.astype(object)
+        shown.loc[perfect, "estimate"] = NO_MISS
+        tables = [Table(shown.set_axis(headings, axis=1))]
         if self.table is not None:
             tables.append(Table(self.table, "Reviewed charts", dict.fromkeys(self.table, "count")))
         facts = [
@@ -108,7 +142,9 @@ class SurrogateAccuracy(Printable):
             ("Outcome", self._outcome),
             ("Reviewed", f"{self._reviewed:,}"),
         ]
-        notes = ["Estimates are weighted by the review probabilities; counts are not."]
+        weights = "the review probabilities" + " and the analysis weights" * self._weighted
+        notes = [f"Estimates are weighted by {weights}; counts are not."]
+        notes += [text for name, text in EXPLANATIONS.items() if name in measures]
         notes += error_note(self.differential_pvalue, self.differential_term)
         return Report("Accuracy of the Surrogate", facts, tables, notes)
 

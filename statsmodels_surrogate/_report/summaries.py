@@ -1,16 +1,17 @@
-"""What the summary of a fit, and the summary of its review, say."""
+"""What the summary of a fit says."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import pandas as pd
 
 from .._analyses.estimates import Estimates
-from .._analyses.record import Record
+from .._analyses.record import Level, Record
 from .._equations.effects import ODDS_RATIO, Effect
 from .._inputs.labels import Labels
 from . import coefficients
+from . import review_facts as facts
 from .accuracy import error_note
 from .report import Report
 from .table import Table
@@ -24,47 +25,85 @@ NOT_CONVERGED = (
     "covariates that nearly repeat each other."
 )
 MOST_LEVELS = 30  # beyond this the table of levels is left to review_summary()
-FEW = 5
+FEW = 5  # charts of one kind in a level, below which a reader should be told
+NOTABLE = 0.05  # a test of the errors above this says too little to earn its lines
 
 
-def _some(names: Sequence[str], most: int = 6) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+@dataclass(frozen=True, kw_only=True)
+class Display:
+    """The arguments of ``summary`` that only change how it reads."""
+
+    alpha: float
+    exponentiate: bool
+    adjust: str | None
+    outcome: str
+    names: list[str]  # of every coefficient
+    title: str | None
 
 
-def _design_facts(record: Record, reviewed: int) -> list[tuple[str, str]]:
-    facts = [
-        ("Review weights", " to ".join(dict.fromkeys(f"{w:,.1f}" for w in record.weights))),
-        ("Effective reviews", f"{record.effective_reviews:,.0f}"),
+def fit_summary(
+    labels: Labels,
+    effect: Effect,
+    record: Record,
+    estimates: Estimates,
+    table: pd.DataFrame,
+    display: Display,
+) -> Report:
+    position = {name: j for j, name in enumerate(labels.design.names)}
+    which = [position[name] for name in table.index]
+    shown = set(which)
+    terms = {term for term, columns in labels.design.terms.items() if shown.intersection(columns)}
+    levels = [row for row in record.levels if row[0] in terms or row[0] in table.index]
+    dropped = labels.supplied - labels.excluded - record.nobs
+    pairs = [
+        *facts.heading(labels, record, display.outcome),
+        ("No. Observations", f"{record.nobs:,}"),
+        ("Reviewed", f"{record.reviewed:,}"),
+        *[("Reviewed cases", f"{record.cases:,}")] * record.is_binary,
+        ("Rows dropped", f"{dropped:,}"),
+        *[("Rows outside subset", f"{labels.excluded:,}")] * (labels.excluded > 0),
+        *facts.design(record),
     ]
-    if record.response is not None:
-        facts.append(("Requested, no verdict", f"{record.requested - reviewed:,}"))
-    if record.clusters is not None:
-        facts.append(("Clusters (reviewed)", "{:,} ({:,})".format(*record.clusters)))
-    for measure in "sensitivity", "specificity", "auc", "prevalence":
-        if measure in record.accuracy:
-            label = "AUC" if measure == "auc" else measure.capitalize()
-            facts.append((label, f"{record.accuracy[measure]:.3f}"))
-    if record.imputer is not None:
-        facts.append(("Imputer", record.imputer))
-    facts.append(("Review model", record.review))
-    if record.response is not None:
-        facts.append(("Non-response model", f"by {record.response}"))
-    return facts
+    notes = [
+        *facts.notes(labels, record),
+        "z is the augmented decorrelated score statistic. eq. rev. (equivalent reviews) is the "
+        "number of random charts that Logit would need for the same precision.",
+        *coefficients.adjustment_note(table, display.adjust),
+    ]
+    if dropped:
+        worst = sorted(labels.missing.items(), key=lambda item: -item[1])
+        counts = [f"{name} ({n:,})" for name, n in worst]
+        notes.append(f"Dropped for missing values: {facts.some(counts)}.")
+    notes += _thin_levels(levels, record.is_binary)
+    notes += _estimate_notes(display.names, estimates, shown)
+    if record.error_test[0] < NOTABLE:
+        notes += error_note(*record.error_test)
+
+    printed = coefficients.printed(table, effect, display.alpha, display.exponentiate)
+    tables = [Table(printed.set_axis([display.names[j] for j in which]), "", coefficients.FORMATS)]
+    factors = [row for row in levels if row[1] is not None]
+    if len(factors) <= MOST_LEVELS:
+        tables += facts.level_table(record, factors)
+    title = _title(effect, display.exponentiate) if display.title is None else display.title
+    return Report(title, pairs, tables, notes)
 
 
-def _accuracy_note(labels: Labels) -> list[str]:
-    return [f"The accuracy shown is that of {labels.surrogates[0]}."] * (len(labels.surrogates) > 1)
+def _title(effect: Effect, exponentiate: bool) -> str:
+    model = "Logit" if effect is ODDS_RATIO else effect.name.title()
+    return f"Surrogate {model}: Augmented Decorrelated Score Tests"
 
 
-def _level_table(levels: Sequence[tuple[str, str | None, int, int, int]]) -> list[Table]:
-    if not levels:
-        return []
-    index = pd.MultiIndex.from_tuples([(term, level or "1") for term, level, *_ in levels])
-    frame = pd.DataFrame([row[2:] for row in levels], index, ["rows", "reviewed", "cases"])
-    return [Table(frame, "Reviewed charts by level", dict.fromkeys(frame, "count"))]
+def _thin_levels(levels: list[Level], is_binary: bool) -> list[str]:
+    thin = [
+        term if level is None else f"{term} = {level}"
+        for term, level, _, charts, cases in levels
+        if (min(cases, charts - cases) if is_binary else charts) < FEW
+    ]
+    kind = "cases or non-cases" if is_binary else "charts"
+    return [f"Fewer than {FEW} reviewed {kind}: {facts.some(thin)}."] if thin else []
 
 
-def _estimate_notes(names: list[str], estimates: Estimates, table: pd.DataFrame) -> list[str]:
+def _estimate_notes(names: list[str], estimates: Estimates, shown: set[int]) -> list[str]:
     """What the charts could not tell, for the coefficients shown."""
     curves = estimates.inference.coefficients
     kinds = {
@@ -78,92 +117,6 @@ def _estimate_notes(names: list[str], estimates: Estimates, table: pd.DataFrame)
     }
     notes = [SEPARATED] * estimates.separated + [NOT_CONVERGED] * (not estimates.converged)
     for note, marks in kinds.items():
-        marked = [] if marks is None else [names[j] for j in marks.nonzero()[0]]
-        if shown := [name for name in marked if name in table.index]:
-            notes.append(note.format(_some(shown)))
+        if marks is not None and (marked := [names[j] for j in marks.nonzero()[0] if j in shown]):
+            notes.append(note.format(facts.some(marked)))
     return notes
-
-
-def fit_summary(
-    labels: Labels,
-    effect: Effect,
-    record: Record,
-    estimates: Estimates,
-    table: pd.DataFrame,
-    alpha: float,
-    exponentiate: bool,
-    adjust: str | None,
-) -> Report:
-    nobs, reviewed = record.nobs, record.reviewed
-    names, shown = labels.design.names, set(table.index)
-    dropped = labels.supplied - labels.excluded - nobs
-    facts = [
-        ("Dep. Variable", labels.outcome),
-        ("Surrogate", _some(labels.surrogates)),
-        ("No. Observations", f"{nobs:,}"),
-        ("Reviewed", f"{reviewed:,}"),
-        ("Reviewed cases", f"{record.cases:,}"),
-        ("Rows dropped", f"{dropped:,}"),
-        *[("Rows outside subset", f"{labels.excluded:,}")] * (labels.excluded > 0),
-        *_design_facts(record, reviewed),
-    ]
-    notes = [
-        "z is the augmented decorrelated score statistic. eq. rev. (equivalent reviews) is the "
-        "number of random charts that Logit would need for the same precision.",
-        *coefficients.adjustment_note(table, adjust),
-        *_accuracy_note(labels),
-    ]
-    if dropped:
-        worst = sorted(labels.missing.items(), key=lambda item: -item[1])
-        notes.append(f"Dropped for missing values: {_some([f'{k} ({n:,})' for k, n in worst])}.")
-    terms = {
-        t for t, columns in labels.design.terms.items() if any(names[j] in shown for j in columns)
-    }
-    levels = [row for row in record.levels if row[0] in terms or row[0] in shown]
-    thin = [t if v is None else f"{t} = {v}" for t, v, _, n, c in levels if min(c, n - c) < FEW]
-    if thin:
-        notes.append(f"Fewer than {FEW} reviewed cases or non-cases: {_some(thin)}.")
-    notes += _estimate_notes(names, estimates, table)
-    if record.error_test[0] < 0.05:
-        notes += error_note(*record.error_test)
-    factors = [row for row in levels if row[1] is not None]
-    tables = [
-        Table(coefficients.printed(table, effect, alpha, exponentiate), "", coefficients.FORMATS)
-    ]
-    tables += _level_table(factors if len(factors) <= MOST_LEVELS else [])
-    model = "Logit" if effect is ODDS_RATIO else effect.name.title()
-    return Report(f"Surrogate {model}: Augmented Decorrelated Score Tests", facts, tables, notes)
-
-
-def review_summary(labels: Labels, record: Record) -> Report:
-    nobs, reviewed = record.nobs, record.reviewed
-    steps = {
-        "In the data": labels.supplied,
-        "Outside the subset": labels.excluded,
-        "Dropped for a missing covariate": labels.supplied - labels.excluded - nobs,
-        "Analysed": nobs,
-        "Requested for review": record.requested,
-        "Reviewed, with a verdict": reviewed,
-        "Reviewed cases": record.cases,
-    }
-    tables = [
-        Table(pd.DataFrame({"rows": pd.Series(rows)}), title, {"rows": "count"})
-        for title, rows in (
-            ("Flow of rows", steps),
-            ("Missing covariates (rows dropped)", labels.missing),
-            ("Missing surrogates (rows kept)", record.missing_surrogates),
-        )
-        if rows
-    ]
-    facts = [
-        ("Dep. Variable", labels.outcome),
-        ("Surrogate", _some(labels.surrogates)),
-        *_design_facts(record, reviewed),
-    ]
-    notes = [
-        "A weight is the number of rows that a chart stands for. Effective reviews is Kish's "
-        "number of equally weighted charts.",
-        *_accuracy_note(labels),
-        *error_note(*record.error_test),
-    ]
-    return Report("Cohort and Chart Review", facts, tables + _level_table(record.levels), notes)
