@@ -151,8 +151,8 @@ def test_agreement_of_a_flag_a_perfect_surrogate_and_a_tiny_group(cohort):
     perfect = fit.surrogate_accuracy().summary_frame()
     assert_allclose(perfect.iloc[:5].T, np.tile([1, 1, 0, 0, 0], (3, 1)), atol=1e-3)
     assert list(fit.surrogate_accuracy("flag").summary_frame().index) == ["correlation", "mean"]
-    tiny = fit.surrogate_accuracy(by=cohort.index < 5).summary_frame()
-    assert tiny.loc[True].isna().all(axis=None)
+    tiny = fit.surrogate_accuracy(by=np.where(cohort.index < 5, "tiny", "rest")).summary_frame()
+    assert tiny.loc["tiny"].isna().all(axis=None)
 
 
 def test_no_missed_case_is_not_printed_as_a_perfect_flag(cohort):

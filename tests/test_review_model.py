@@ -58,6 +58,13 @@ def test_a_cut_of_a_count_is_found(truth, rng):
     assert "surrogate > 1" in truth.model(rows, count)._review.picking.added
 
 
+@pytest.mark.parametrize("end", [np.argmin, np.argmax])
+def test_one_chart_at_the_end_of_a_score_is_no_pattern(truth, rng, end):
+    score = truth.y + rng.standard_normal(8000)
+    rows = np.union1d(truth.random(rng, 200), [end(score)])
+    assert truth.model(rows, score)._review.picking.added == []
+
+
 def test_random_review_adds_nothing(truth, rng):
     added = [truth.model(truth.random(rng, 300))._review.picking.added for _ in range(30)]
     assert sum(map(bool, added)) <= 2

@@ -77,9 +77,10 @@ class _Search:
 
     def _statistic(self, term: Term) -> float:
         fit = self.regression
-        z = entry_statistics(
-            term.values[None], fit.x, fit.residual, fit.curvature, self.study.groups
-        )
+        values = term.values
+        if term.binary and values.mean() > 1 / 2:
+            values = 1 - values  # only on its smaller side does one lucky review show as noise
+        z = entry_statistics(values[None], fit.x, fit.residual, fit.curvature, self.study.groups)
         return float(z[0]) - RANGE_HANDICAP * (term.opposite is not None)
 
     def selection(self, from_the_start: int) -> Selection:
