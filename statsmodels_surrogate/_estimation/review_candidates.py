@@ -19,6 +19,7 @@ NEARLY = 0.9
 #: A rare code may have no variance on the charts, so it gets this share of a typical column's.
 LEAST_VARIANCE = 0.5
 NORMAL_SQUARE_VARIANCE = 2.0  # Var(z^2) for a normal z
+SLIVER = 3.0  # expected reviews: a smaller tail beyond a range may be empty by luck, so it joins
 EDGES = 100  # quantiles of the charts at which a range may end, so it misplaces 1% of them at most
 
 
@@ -119,8 +120,11 @@ def _covariate_range(study: Study, regression: ReviewRegression, j: int, z: Arra
     bins = np.searchsorted(cuts, z, side="right")
     starts, ends = np.triu_indices(len(cuts) + 2, 1)
     best = _best_range(regression, bins, starts, ends)
-    inside = (bins >= starts[best]) & (bins < ends[best])
-    if inside[np.argmin(z)] or not inside.any():  # a cut is named by its upper side
+    inside = np.ones(len(z), bool)
+    for tail in bins < starts[best], bins >= ends[best]:
+        if regression.prob[tail].sum() >= SLIVER:
+            inside &= ~tail
+    if inside[np.argmin(z)]:  # a cut is named by its upper side
         inside = ~inside
     scaling, name = study.exog.scaling, study.names[j]
     values = z[inside] if inside.any() else z
