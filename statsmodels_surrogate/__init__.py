@@ -4,6 +4,7 @@ from . import datasets, exceptions
 from ._report.accuracy import SurrogateAccuracy
 from ._report.bias import BiasAnalysis
 from ._report.comparison import Comparison
+from ._report.incidence import StandardizedIncidence
 from ._report.manuscript import ManuscriptTable
 from ._report.margins import MarginalEffects
 from ._report.plan import ReviewPlan
@@ -26,6 +27,7 @@ __all__ = [
     "PooledResults",
     "PredictionResults",
     "ReviewPlan",
+    "StandardizedIncidence",
     "StandardizedMeans",
     "SurrogateAccuracy",
     "SurrogateGLM",

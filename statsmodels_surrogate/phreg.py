@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from ._analyses.incidence import baseline_inference
 from ._equations.cox import Cox
+from ._inference.baseline import BaselineInference
 from ._inputs import arrays, hazard_formula, model_options, new_rows, options
 from ._inputs.formula import expression
 from ._interface.planning import ModelPlanning
@@ -193,6 +196,10 @@ class SurrogatePHReg(ModelPlanning):
         if "groups" in kwargs:
             raise InputError("Give groups= to the model, not to fit: the review depends on it too.")
         return SurrogatePHRegResults(self, self._estimate(disp, kwargs))
+
+    @cached_property
+    def _baseline(self) -> BaselineInference:
+        return baseline_inference(self._fit)
 
     def predict(
         self,

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
+from ._analyses.incidence import Incidence
+from ._inputs import follow_up, options
+from ._inputs.scenarios import Scenarios
 from ._interface.bias import BiasAnalyses
 from ._interface.diagnostics import Diagnostics
+from ._interface.effects import population
 from ._interface.persistence import Persistence
 from ._interface.planning import ResultsPlanning
 from ._interface.prediction import Prediction
+from ._report.incidence import StandardizedIncidence
 
 
 class SurrogatePHRegResults(BiasAnalyses, Diagnostics, Prediction, ResultsPlanning, Persistence):
@@ -16,6 +21,8 @@ class SurrogatePHRegResults(BiasAnalyses, Diagnostics, Prediction, ResultsPlanni
 
     Its attributes, tables, tests and plots are those of `SurrogateGLMResults`.
     """
+
+    model: Any
 
     def predict(  # type: ignore[override]
         self,
@@ -42,3 +49,54 @@ class SurrogatePHRegResults(BiasAnalyses, Diagnostics, Prediction, ResultsPlanni
             A Series if the rows have labels.
         """
         return super().predict(exog, transform, pred_type, shrunk=shrunk)
+
+    def standardize(
+        self,
+        variable: str,
+        values: Any = None,
+        *,
+        time: float,
+        by: Any = None,
+        over: Any = None,
+        alpha: float = 0.05,
+    ) -> StandardizedIncidence:
+        """Estimate the risk by a stated time, were everyone given each value of a variable.
+
+        The baseline hazard is corrected by the charts as the coefficients are, and the intervals
+        allow for that. Like one minus a Kaplan-Meier curve, it is the risk were nobody censored.
+
+        Parameters
+        ----------
+        variable, values, by, over, alpha
+            As for `SurrogateGLMResults.standardize`.
+        time : float
+            In the units of the model's times. With ``entry``, the risk runs from the earliest
+            entry.
+
+        Returns
+        -------
+        StandardizedIncidence
+
+        Raises
+        ------
+        InputError
+            If follow-up does not reach `time`.
+        ReviewError
+            If the review found fewer than 5 events by then.
+        """
+        alpha = options.fraction(alpha, "alpha")
+        time = follow_up.horizon(time)
+        data = self.model._data
+        risks = Incidence(
+            inference=self.model._baseline,
+            scenarios=Scenarios.of(data, variable, values),
+            population=population(data, by, over),
+        )
+        risks.check(time)
+        return StandardizedIncidence(
+            risks.at(time),
+            self._labels.outcome,
+            alpha,
+            time,
+            lambda: {float(t): risks.at(t) for t in risks.times_until(time)},
+        )

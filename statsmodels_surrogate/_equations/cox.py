@@ -49,12 +49,30 @@ class CoxPilot(Pilot):
         stops = line.verified[None] if self.exits is None else self.exits.with_event
         return self.bins.of_position[stops[len(stops) // 2]]
 
+    def jump(self) -> Array | None:
+        """An event adds 1 to M, and also takes away the events expected after it."""
+        if self.exits is None:
+            return None
+        before = np.cumsum(self.baseline.hazard)
+        spared = before[self.exits.without].mean(axis=0) - before[self.exits.with_event].mean(
+            axis=0
+        )
+        return 1 + self.baseline.relative * np.maximum(spared, 0)
+
     def drift(self, rows: Array, directions: Array) -> Array | None:
         """Return (xbar(t) - xbar)'d, at the time and in the stratum of each row's event."""
         if not self.drifts:
             return None
         by_bin = np.vstack([table.means @ directions.T for table in self.bins.tables()])
         return by_bin[self._bin_of_row[rows]]
+
+    def sums(self, exog: DesignMatrix, weights: Array) -> Array:
+        """Weighted sums of z over the cohort (k x p), net of its `drift`."""
+        sums = exog.column_sums(weights)
+        if self.drifts:
+            by_bin = np.array([np.bincount(self._bin_of_row, w, self.bins.count) for w in weights])
+            sums -= sum(by_bin[:, table.bins] @ table.means for table in self.bins.tables())
+        return sums
 
     def outer_products(self, exog: DesignMatrix, weights: Array) -> Array:
         products = exog.gram(weights, exact=self.drifts)
@@ -93,12 +111,12 @@ class CoxScores:
         psi -= psi[-1] * self.bins.centre  # events with no risk set are centred at xbar
         return psi + self.bins.centre * self.martingale.sum()
 
-    def along(self, direction: Array) -> Array:
-        """Each row's contribution times a direction (N)."""
-        baseline = self.bins.baseline
-        projected = self.study.exog.dot(direction) - self.bins.centre @ direction
-        centring = baseline.residuals(self.spells, baseline.mean_of(projected))
-        return (projected + self.bins.centre @ direction) * self.martingale - centring
+    def times(self, factor: Array) -> CoxScores:
+        """Each row's contribution multiplied by a number of its own."""
+        spells = self.spells
+        factor = factor[spells.rows]
+        scaled = replace(spells, share=factor * spells.share, events=factor * spells.events)
+        return replace(self, spells=scaled)
 
     def meat(self, subsample: Subsample) -> Array:
         exog = self.study.exog

@@ -113,12 +113,13 @@ def mixed(study: Study, exits: Exits | None, imputed: Array, verified: Array | f
         events[charts] += found * study.verdicts
         share = np.ones(len(events))
         return Spells(line=line, rows=everyone, stop=line.verified, share=share, events=events)
-    k = len(exits.without)
-    ending = np.tile(events / k, k)
-    censored = np.tile((guessed - events) / k, k)
+    early = len(exits.with_event)
+    late = len(exits.without)
+    ending = np.tile(events / early, early)
+    censored = np.tile((guessed - events) / late, late)
     return Spells(
         line=line,
-        rows=np.concatenate([np.tile(everyone, 2 * k), charts]),
+        rows=np.concatenate([np.tile(everyone, early + late), charts]),
         stop=np.concatenate([*exits.with_event, *exits.without, line.verified[charts]]),
         share=np.concatenate([ending, censored, found]),
         events=np.concatenate([ending, 0 * censored, found * study.verdicts]),

@@ -27,6 +27,10 @@ class Pilot:
         direction = self.inverse @ contrast
         return self.coef + direction * (value - contrast @ self.coef) / (contrast @ direction)
 
+    def jump(self) -> Array | None:
+        """How far each row's residual moves for a unit of its outcome, if that is not by 1."""
+        return None
+
     def drift(self, rows: Array, directions: Array) -> Array | None:
         """What to take from z'd (rows x k), if a row is compared only with some of the others."""
         return None

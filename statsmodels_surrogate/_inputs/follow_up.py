@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from datetime import timedelta
+from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +19,11 @@ from .wording import listing
 
 #: Whole numbers that all lie between these are calendar dates written as 20210315.
 PACKED_DATES = 1900_01_01, 2100_12_31
+#: What to do about a blank in a column that every row needs.
+NEEDED = {
+    "surrogate_time": "Where there is no code, give the time to the end of follow-up.",
+    "entry": "Give 0 for a row that was at risk from the start.",
+}
 
 
 def read(study: Study, sides: Mapping[str, pd.Series]) -> FollowUp:
@@ -41,10 +49,15 @@ def read(study: Study, sides: Mapping[str, pd.Series]) -> FollowUp:
     return FollowUp(**times, strata=strata)
 
 
-NEEDED = {
-    "surrogate_time": "Where there is no code, give the time to the end of follow-up.",
-    "entry": "Give 0 for a row that was at risk from the start.",
-}
+def horizon(time: Any) -> float:
+    """The time by which risks are wanted."""
+    if isinstance(time, timedelta | np.timedelta64):
+        time = pd.Timedelta(time) / pd.Timedelta(days=1)
+    if not isinstance(time, Real) or isinstance(time, bool) or not 0 <= float(time) < np.inf:
+        raise InputError(
+            f"time must be one number, in the units of the model's times, not {time!r:.60}."
+        )
+    return float(time)
 
 
 def _label(role: str, column: pd.Series) -> str:
