@@ -30,12 +30,16 @@ def _risk(log_hazard: Array) -> Array:
     return -np.expm1(-np.exp(log_hazard))
 
 
+def _log_hazard(risk: Array) -> Array:
+    return np.log(-np.log1p(-risk))
+
+
+def _slope(risk: Array) -> Array:
+    return -(1 - risk) * np.log1p(-risk)
+
+
 #: On this scale, a change in a risk is close to a log hazard ratio.
-COMPLEMENTARY_LOG_LOG = Scale(
-    link=lambda risk: np.log(-np.log1p(-risk)),
-    mean=_risk,
-    slope=lambda risk: -(1 - risk) * np.log1p(-risk),
-)
+COMPLEMENTARY_LOG_LOG = Scale(link=_log_hazard, mean=_risk, slope=_slope)
 
 
 def baseline_inference(fit: Fit) -> BaselineInference:

@@ -61,8 +61,7 @@ def horizon(time: Any) -> float:
 
 
 def _label(role: str, column: pd.Series) -> str:
-    subject = "The time" if role == "time" else role
-    return subject if column.name == role != "time" else f"{subject} {column.name!r}"
+    return repr(role) if column.name == role else f"{role} {column.name!r}"
 
 
 def _refuse(bad: Array, problem: str, advice: str) -> None:

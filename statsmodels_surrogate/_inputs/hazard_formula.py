@@ -39,6 +39,8 @@ def read(
     left, right = syntax.sides(formula)
     data, status = _with_status(as_frame(data), status)
     dtypes = dict(zip(data.columns, data.dtypes, strict=True))
+    if syntax.symbol(left, dtypes).text == status:
+        raise InputError(f"{status!r} is the status. The formula's left side must be the time.")
     strata = sides.get("strata")
     if isinstance(strata, list) and all(isinstance(s, str) and s in dtypes for s in strata):
         raise InputError(
@@ -55,6 +57,12 @@ def read(
         env,
         verdicts,
     )
+    for time in syntax.symbol(left, dtypes).text, sides.get("surrogate_time"):
+        if isinstance(time, str) and time in rows.labels.design.sources:
+            raise InputError(
+                f"{time!r} is a time of exit, so it cannot be among the covariates, which must be "
+                "known at entry. Leave it out of them."
+            )
     return named(replace(rows, labels=replace(rows.labels, formula=formula)), status)
 
 
