@@ -98,5 +98,5 @@ class SurrogatePHRegResults(BiasAnalyses, Diagnostics, Prediction, ResultsPlanni
             self._labels.outcome,
             alpha,
             time,
-            lambda: {float(t): risks.at(t) for t in risks.times_until(time)},
+            lambda: risks.curve(time, alpha),
         )

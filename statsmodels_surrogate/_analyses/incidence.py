@@ -84,14 +84,30 @@ class Incidence:
                 f"{MIN_OF_EACH}. Choose a time of {self._event_times[MIN_OF_EACH - 1]:g} or later."
             )
 
+    @property
+    def origin(self) -> float:
+        """The time from which risks are counted."""
+        entry = follow_up_of(self.inference.fit.study).entry
+        return 0.0 if entry is None else float(entry.min())
+
     def times_until(self, time: float) -> Array:
         """Where to draw a curve: evenly, from when the review has enough events."""
         observed = follow_up_of(self.inference.fit.study).timeline.times
         first = self._event_times[MIN_OF_EACH - 1]
+        first = max(first, self.origin + (time - self.origin) / POINTS)
         observed = observed[(observed >= first) & (observed < time)]
         if len(observed) < POINTS:
             return np.append(observed, time)
-        return np.linspace(first, time, POINTS)
+        return np.unique(np.linspace(first, time, POINTS))
+
+    def curve(self, time: float, alpha: float) -> tuple[Array, Array]:
+        """Times from the origin on, and groups x values x times x (risk, lower, upper)."""
+        times = self.times_until(time)
+        count = len(self.scenarios.values)
+        risks = [self.at(t).table(alpha)[:, :count, :3] for t in times]
+        if times[0] == self.origin:
+            return times, np.stack(risks, axis=2)
+        return np.append(self.origin, times), np.stack([0 * risks[0], *risks], axis=2)
 
     def at(self, time: float) -> Means:
         study = self.inference.fit.study

@@ -30,6 +30,7 @@ from .inference import Inference
 SANDWICH_WEIGHT = 0.5
 EVENT_QUANTILES = 4  # the times over which the model-based variance spreads an unseen event
 NEGLIGIBLE = 1e-3  # of the largest singular value, for a pattern of dependence on the strata
+LEAST_RESCALING = 0.2  # the corrected events can be few or negative, by chance
 LEAST_ARM = 0.5  # of its length: what an arm keeps if a shape term happens to cancel its noise
 
 
@@ -54,7 +55,26 @@ class BaselineInference:
         return self.fit.pilot
 
     def cumulative_hazard(self, time: float) -> Array:
-        """The pilot's Lambda_s(tau) for each stratum, at the centre of the covariates."""
+        """Where to linearise: each stratum's Lambda_s(tau), at the centre of the covariates."""
+        return self._rescaling(time) * self._pilot_hazard(time)
+
+    def _rescaling(self, time: float) -> float:
+        """The share of the events that come by tau, as corrected over as the pilot has it.
+
+        Late codes can leave the pilot far out at early times, and one step on the log scale would
+        then overshoot.
+        """
+        baseline = self.pilot.baseline
+        early = baseline.spells.line.time_at <= time
+        corrected = baseline.events + self._residual_steps
+        share = corrected[early].sum() / corrected.sum()
+        return max(share * baseline.events.sum() / baseline.events[early].sum(), LEAST_RESCALING)
+
+    @cached_property
+    def _residual_steps(self) -> Array:
+        return self.pilot.baseline.residual_steps(self._scores.spells)
+
+    def _pilot_hazard(self, time: float) -> Array:
         baseline = self.pilot.baseline
         line = baseline.spells.line
         return np.bincount(line.stratum_at, baseline.hazard * (line.time_at <= time))
@@ -106,11 +126,13 @@ class BaselineInference:
         scaling = study.exog.scaling
         baseline = self.pilot.baseline
         line = baseline.spells.line
-        cumulative = self.cumulative_hazard(time)
+        rescaling = self._rescaling(time)
+        cumulative = self._pilot_hazard(time)
         cumulative = np.where(cumulative > 0, cumulative, np.inf)
         relative = (line.time_at <= time) / (cumulative[line.stratum_at] * baseline.at_risk)
-        events = baseline.events.sum()
-        kernels = [v[line.stratum_at] * relative - v.sum() / events for v in patterns]
+        own = patterns[:, line.stratum_at] * relative
+        level = patterns.sum(axis=1, keepdims=True) / baseline.events.sum()
+        kernels = own / rescaling - level
 
         rows = np.array([baseline.residuals(self._scores.spells, kernel) for kernel in kernels])
         cov, cross = self._sandwich(rows)
@@ -118,11 +140,11 @@ class BaselineInference:
             model_cov, model_cross = self._model(kernels)
             cov = SANDWICH_WEIGHT * cov + (1 - SANDWICH_WEIGHT) * model_cov
             cross = SANDWICH_WEIGHT * cross + (1 - SANDWICH_WEIGHT) * model_cross
-        weights = np.array([baseline.mean_weights(kernel * baseline.events) for kernel in kernels])
+        weights = np.array([baseline.mean_weights(k * baseline.events) for k in own - level])
         slopes = scaling.sums_to_raw(study.exog.column_sums(weights))
         slopes[:, -1] = 0  # a kernel averages 0 over the events
         return Shapes(
-            correction=rows.sum(axis=1),
+            correction=rows.sum(axis=1) - patterns.sum(axis=1) * (1 - 1 / rescaling),
             slopes=slopes,
             cov=cov,
             cross=scaling.to_raw(cross @ self.pilot.inverse),
@@ -138,7 +160,7 @@ class BaselineInference:
             partners = clusters.small_sample_factor(study) * totals[:, codes]
         return partners @ rows.T, np.array([self._scores.times(w).total() for w in partners])
 
-    def _model(self, kernels: list[Array]) -> tuple[Array, Array]:
+    def _model(self, kernels: Array) -> tuple[Array, Array]:
         """What the sandwich would be on average, if the imputed events and times were right."""
         nuisance = self.fit.nuisance
         baseline = self.pilot.baseline
@@ -147,7 +169,7 @@ class BaselineInference:
         on_chart = baseline.weights**2 / nuisance.prob
         cohort = np.array([baseline.residuals(spells, kernel) for kernel in kernels])
         expected = np.array([spells.at_events(kernel) for kernel in kernels])
-        second = np.array(kernels) * spells.event_sums(on_chart) @ np.transpose(kernels)
+        second = kernels * spells.event_sums(on_chart) @ kernels.T
         cov = cohort @ cohort.T + second - on_chart * expected @ expected.T
         residual = baseline.weights * (imputed - self.pilot.mean)
         partners = cohort * residual + on_chart * expected * (1 - imputed)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .._analyses.standardisation import Means
+from .._typing import Array
 from .plots import standardised
 from .standardised import StandardizedMeans
 
@@ -38,7 +39,7 @@ class StandardizedIncidence(StandardizedMeans):
         outcome: str,
         alpha: float,
         time: float,
-        curve: Callable[[], dict[float, Means]],
+        curve: Callable[[], tuple[Array, Array]],
     ) -> None:
         super().__init__(means, outcome, alpha)
         self.time = time
@@ -48,25 +49,23 @@ class StandardizedIncidence(StandardizedMeans):
     def _incidence(self) -> pd.DataFrame:
         """Indexed by group, value and time."""
         means = self._means
-        count = len(means.values)
-        curve = self._curve()
-        risks = np.stack([at.table(self._alpha)[:, :count, :3] for at in curve.values()], axis=2)
+        times, risks = self._curve()
         index = pd.MultiIndex(
-            [pd.Index(means.groups, tupleize_cols=False), means.values, list(curve)],
+            [pd.Index(means.groups, tupleize_cols=False), means.values, times],
             np.indices(risks.shape[:3]).reshape(3, -1),
             names=[", ".join(means.by) or None, means.variable, "time"],
         )
         return pd.DataFrame(risks.reshape(-1, 3), index, COLUMNS)
 
     def incidence_frame(self) -> pd.DataFrame:
-        """Return the adjusted cumulative incidence at up to 20 times, with pointwise limits.
+        """Return the adjusted cumulative incidence at about 20 times, with pointwise limits.
 
         Returns
         -------
         DataFrame
             The rows are ``(value, time)``, after the group if there is a ``by``. Each is what
-            ``standardize`` gives for that time, so chance can make a curve dip. The times start
-            at the fifth reviewed event.
+            ``standardize`` gives for that time, so chance can make a curve dip. There is no
+            time between the origin and the fifth reviewed event.
         """
         return (self._incidence if self._means.by else self._incidence.droplevel(0)).copy()
 
