@@ -107,3 +107,11 @@ def test_a_stratum_that_ends_early_is_not_extrapolated():
     results = cohort.model(data[(data["strata"] == 0) | (data["time"] < 3)]).fit()
     with refused("strata", "over="):
         results.standardize("drug", time=5)
+
+
+def test_a_rare_exposure_has_the_lopsided_limits_of_its_hazard_ratio():
+    results = small(7, rows=4000, charts=300, share=0.04, rate=0.01, misfire=2).model().fit()
+    ratio = results.standardize("drug", time=5).summary_frame().loc[("ratio", 1)]
+    assert results._curves.thinness[0] > 0.5
+    assert_allclose(ratio["pvalue"], results.pvalues["drug"], rtol=0.1)
+    assert_allclose(ratio["ci_lower"], np.exp(results.conf_int().loc["drug", 0]), rtol=0.1)

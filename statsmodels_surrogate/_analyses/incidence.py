@@ -13,6 +13,7 @@ from .._estimation.fit import Fit
 from .._estimation.requirements import MIN_OF_EACH
 from .._inference.baseline import BaselineInference
 from .._inference.combining import Scale
+from .._inference.evaluation import evaluate
 from .._inference.functions import product
 from .._inputs.scenarios import Scenarios
 from .._typing import Array
@@ -45,9 +46,9 @@ COMPLEMENTARY_LOG_LOG = Scale(link=_log_hazard, mean=_risk, slope=_slope)
 def baseline_inference(fit: Fit) -> BaselineInference:
     """The fit's inference, with the hidden constant as one more coefficient."""
     study = replace(fit.study, names=[*fit.study.names, "baseline"])
-    return BaselineInference(
-        fit=fit, coefficients=Estimates.of(replace(fit, study=study)).inference
-    )
+    stored = Estimates.of(replace(fit, study=study)).inference
+    inference = replace(stored, evaluate=lambda matrix: evaluate(fit, matrix).curves)
+    return BaselineInference(fit=fit, coefficients=inference)
 
 
 @dataclass(frozen=True, kw_only=True)
