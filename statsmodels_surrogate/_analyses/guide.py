@@ -117,10 +117,11 @@ def _moments(fit: Fit, curves: Curves, residual: Array, inverse: Array, size: fl
     scaling = study.exog.scaling
     shown = slice(len(curves))  # not the hidden constant of Cox's model
     outcome = pseudo_outcome(study, fit.nuisance.imputation.mean, fit.nuisance.prob)
-    test_residual = study.weighted(outcome - fit.pilot.mean)
+    curvature = fit.equation.family.variance(fit.pilot.mean)
+    test_residual = study.weighted(outcome - fit.pilot.mean - curvature * study.exog.dot(fit.step))
     if study.groups is None:
         diagonal = np.diag(scaling.covariance_to_raw(inverse))[shown]
-        information = study.weighted(fit.equation.family.variance(fit.pilot.mean)).sum()
+        information = study.weighted(curvature).sum()
         variance = diagonal * (residual @ residual) / size
         covariance = diagonal * (residual @ test_residual) / information
         return np.array([variance + TINY, covariance, curves.se**2 + TINY])
