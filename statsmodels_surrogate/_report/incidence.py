@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .._analyses.standardisation import Means
+from .._inputs.captions import Captions
 from .._typing import Array
 from .plots import standardised
 from .standardised import StandardizedMeans
@@ -74,7 +75,7 @@ class StandardizedIncidence(StandardizedMeans):
         which: str | None = None,
         ax: Axes | None = None,
         *,
-        labels: Mapping[Any, Any] | None = None,
+        labels: Any = None,
     ) -> Figure:
         """Plot the adjusted cumulative incidence for each value, with a pointwise band.
 
@@ -85,7 +86,7 @@ class StandardizedIncidence(StandardizedMeans):
             the default for three or more values of an amount, or with ``by``.
         ax : matplotlib.axes.Axes, optional
             Where to draw; by default a new figure.
-        labels : dict, optional
+        labels : mapping, optional
             As for `StandardizedMeans.plot`. The key ``"time"`` names the horizontal axis.
 
         Returns
@@ -96,10 +97,10 @@ class StandardizedIncidence(StandardizedMeans):
         is_crowded = bool(means.by) or (means.is_amount and len(means.values) > 2)
         if which != "incidence" and (which is not None or is_crowded):
             return super().plot(which, ax, labels=labels)
-        labels = {"time": "Time", **(labels or {})}
-        names = [str(labels.get((means.variable, value), value)) for value in means.values]
+        captions = Captions(labels)
+        names = [captions.level([means.variable], value) for value in means.values]
         if means.by:
-            groups = [labels.get((*means.by, group), group) for group in means.groups]
+            groups = [captions.level(means.by, group) for group in means.groups]
             names = [f"{group}, {name}" for group in groups for name in names]
         # Each value's curve over time is drawn as a subgroup's curve over an amount would be.
         over_time = replace(
@@ -111,7 +112,7 @@ class StandardizedIncidence(StandardizedMeans):
             title="Cumulative incidence",
         )
         return standardised.curves(
-            self._incidence, over_time, means.kind, np.nan, self._alpha, labels, ax
+            self._incidence, over_time, means.kind, np.nan, self._alpha, captions, ax
         )
 
     def __getstate__(self) -> dict[str, Any]:
