@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.special import expit
 
-from statsmodels_surrogate import SurrogateGLM, SurrogateLogit, SurrogatePHReg, datasets
+from statsmodels_surrogate import SurrogateGLM, SurrogateLogit, SurrogatePHReg, datasets, pool
 from statsmodels_surrogate._report import phrases
 from statsmodels_surrogate._report.manuscript import Line, ManuscriptTable
 from statsmodels_surrogate.exceptions import DataRemovedError, InputError
@@ -97,6 +97,7 @@ def test_terms_choose_and_order_the_rows_and_the_rest_are_named(study):
         ("age + I(age ** 2)", ["Age", "Age²"]),
         ("female + C(diabetes)", ["female: Men", "female: Women", "diabetes: 0", "diabetes: 1"]),
         ("pd.cut(age, [0, 65, 99])", ["Age: (0, 65]", "Age: (65, 99]"]),
+        ("1", ["Intercept"]),
         ("Q('daily dose')", ["Dose"]),
         ("C(smoking, Poly)", ["smoking: Linear", "smoking: Quadratic"]),
         ("0 + smoking", ["smoking: Never", "smoking: Former", "smoking: Current"]),
@@ -120,6 +121,20 @@ def test_splines_and_interactions_get_their_joint_tests():
     assert product.iloc[0, 1] == phrases.pvalue(tests["C(female):smoking"])
     ratio = np.exp(results.params["C(female)[T.1]:smoking[T.Current]"])
     assert numbers(product.iloc[2, 0])[0] == pytest.approx(ratio, abs=0.006)
+
+
+def test_effects_within_levels_do_not_pass_for_a_test_of_interaction():
+    table = fit("smoking + drug:smoking").table("drug:smoking")
+    assert list(table.to_frame().index.unique(1)) == ["Never", "Former", "Current"]
+    assert "effects within levels" in " ".join(table.notes)
+
+
+def test_pooled_results():
+    table = pool(
+        [fit("drug + smoking", DATA.assign(drug=DATA["dose"] > c)) for c in (0, 6)]
+    ).table()
+    assert names(table)[:2] == ["drug", "smoking: Never"]
+    assert "Rubin" in table.notes[-1]
 
 
 def test_what_the_charts_cannot_bound_is_said_in_words():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import pandas as pd
 from .._inputs import cells
 from .._inputs.dataset import Dataset
 from .._inputs.wording import unknown
+from .._study.study import Study
 from .._typing import Array
 from ..exceptions import InputError
 
@@ -35,15 +35,15 @@ class Balance:
 class Characteristic:
     name: str
     amount: Balance | None
-    #: Between them the levels hold every row. An amount has one, None, for its known values.
+    #: Between them the levels hold every row, with `MISSING` last if need be. An amount has one
+    #: other, None, for its known values.
     levels: list[Any]
     shares: list[Balance]
-    has_missing: bool  # if so, the last level is for the rows without a value
-    is_switch: bool = False  # 0/1 or False/True
+    is_switch: bool  # 0/1 or False/True
 
 
-def balance(x: Array, reviewed: Array, prob: Array, eligible: Array) -> Balance:
-    """Standardised differences, over the rows on which x is known.
+class Groups:
+    """Gives standardised differences, over the rows on which a variable is known.
 
     With s^2 = (s_reviewed^2 + s_unreviewed^2) / 2,
 
@@ -54,17 +54,52 @@ def balance(x: Array, reviewed: Array, prob: Array, eligible: Array) -> Balance:
     assumed sensitivity the flagged. The unreviewed could not be weighted to match where every
     chart of a stratum was read.
     """
-    known = ~np.isnan(x)
-    groups = [x[known], x[known & reviewed], x[known & ~reviewed]]
-    mean = np.array([group.mean() if len(group) else np.nan for group in groups])
-    sd = np.array([group.std(ddof=1) if len(group) > 1 else np.nan for group in groups])
+
+    def __init__(self, study: Study, prob: Array) -> None:
+        self.reviewed = study.rows
+        self.unreviewed = ~study.reviewed
+        self.eligible = slice(None) if study.sensitivity is None else study.flagged
+        self.weights = 1 / prob[study.rows]
+        if study.sensitivity is not None:
+            self.weights = self.weights * study.flagged[study.rows]
+
+    def amount(self, x: Array) -> Balance:
+        groups = [_known(x), _known(x[self.reviewed]), _known(x[self.unreviewed])]
+        weights = self.weights[np.isfinite(x[self.reviewed])]
+        remaining = np.nan
+        if weights.any():
+            remaining = np.average(groups[1], weights=weights) - _known(x[self.eligible]).mean()
+        return _balance(
+            count=np.array([len(group) for group in groups]),
+            mean=np.array([group.mean() if len(group) else np.nan for group in groups]),
+            sd=np.array([group.std(ddof=1) if len(group) > 1 else np.nan for group in groups]),
+            remaining=remaining,
+        )
+
+    def shares(self, codes: Array, levels: int) -> list[Balance]:
+        """As `amount` would give for each level's indicator, from counts alone."""
+        everyone = np.bincount(codes, minlength=levels)
+        reviewed = np.bincount(codes[self.reviewed], minlength=levels)
+        eligible = np.bincount(codes[self.eligible], minlength=levels)
+        weighted = np.bincount(codes[self.reviewed], self.weights, levels)
+        remaining = weighted / weighted.sum() - eligible / eligible.sum()
+        counts = np.column_stack([everyone, reviewed, everyone - reviewed])
+        sizes = counts.sum(axis=0)
+        with np.errstate(divide="ignore", invalid="ignore"):  # nobody may be unreviewed
+            share = counts / sizes
+            sd = np.sqrt(share * (1 - share) * sizes / (sizes - 1))
+        return [_balance(sizes, share[k], sd[k], remaining[k]) for k in range(levels)]
+
+
+def _known(values: Array) -> Array:
+    finite = np.isfinite(values)
+    return values if finite.all() else values[finite]
+
+
+def _balance(count: Array, mean: Array, sd: Array, remaining: float) -> Balance:
     pooled_sd = np.sqrt((sd[1] ** 2 + sd[2] ** 2) / 2) or np.nan
-    charts = known & reviewed & eligible
-    remaining = np.nan
-    if charts.any():
-        remaining = np.average(x[charts], weights=1 / prob[charts]) - x[known & eligible].mean()
     return Balance(
-        count=np.array([len(group) for group in groups]),
+        count=count,
         mean=mean,
         sd=sd,
         difference=(mean[1] - mean[2]) / pooled_sd,
@@ -73,41 +108,44 @@ def balance(x: Array, reviewed: Array, prob: Array, eligible: Array) -> Balance:
 
 
 def characteristics(data: Dataset, prob: Array, variables: Any) -> list[Characteristic]:
-    study, found = data.study, []
-    eligible = np.ones(len(prob), bool) if study.sensitivity is None else study.flagged
-    describe = partial(balance, reviewed=study.reviewed, prob=prob, eligible=eligible)
-    factors = data.labels.design.factors.values()
-    coded = {
-        name
-        for factor in factors
-        for name in factor.sources
-        if factor.levels and factor.name.startswith((f"C({name})", f"C({name},"))
-    }
-    coded |= {factor.name for factor in factors if factor.levels}
-    for name in _names(data, variables):
-        column = _column(data, name)
-        amount = None
-        if name not in coded and _is_amount(column):
-            values = cells.numbers(column)
-            if not np.isin(values[~np.isnan(values)], (0, 1)).all():
-                amount = describe(np.where(np.isinf(values), np.nan, values))
-            column = pd.Series(values, name=name)
-        if amount is None:
-            codes, levels = _levels(column, name in coded)
+    groups, coded = Groups(data.study, prob), _coded(data)
+    columns = (_column(data, name) for name in _names(data, variables))
+    return [_describe(column, column.name in coded, groups) for column in columns]
+
+
+def _describe(column: pd.Series, coded: bool, groups: Groups) -> Characteristic:
+    amount = None
+    levels: list[Any]
+    if coded or not _is_amount(column):
+        codes, levels = _levels(column, coded)
+    else:
+        values = cells.numbers(column)
+        known = np.isfinite(values)
+        if np.all((values == 0) | (values == 1) | ~known):
+            codes, levels = np.where(known, values == 1, -1), [0, 1]
         else:
-            codes, levels = np.where(np.isfinite(column), 0, -1), [None]
-        has_missing = bool((codes < 0).any())
-        picks = [*range(len(levels)), *[-1] * has_missing]
-        described = Characteristic(
-            name=name,
-            amount=amount,
-            levels=levels + [MISSING] * has_missing,
-            shares=[describe(1.0 * (codes == k)) for k in picks],
-            has_missing=has_missing,
-            is_switch=levels == [0, 1],
-        )
-        found.append(described)
-    return found
+            amount = groups.amount(values)
+            codes, levels = np.where(known, 0, -1), [None]
+    missing = codes < 0
+    shown = levels + [MISSING] * bool(missing.any())
+    return Characteristic(
+        name=str(column.name),
+        amount=amount,
+        levels=shown,
+        shares=groups.shares(np.where(missing, len(levels), codes), len(shown)),
+        is_switch=levels == [0, 1],
+    )
+
+
+def _coded(data: Dataset) -> set[str]:
+    """The columns that the model takes as categories, though they may hold numbers."""
+    return {
+        name
+        for factor in data.labels.design.factors.values()
+        for name in factor.sources
+        if factor.levels
+        and (factor.expression is None or factor.name.startswith((f"C({name})", f"C({name},")))
+    }
 
 
 def _available(data: Dataset) -> list[str]:
@@ -139,7 +177,7 @@ def _column(data: Dataset, name: str) -> pd.Series:
     surrogates = data.study.surrogates
     if name in surrogates.given_names:
         return pd.Series(surrogates.given[surrogates.given_names.index(name)], name=name)
-    column = data.vector(name, "variables").iloc[:, 0].rename(name)
+    column = data.vector(name, "variables").iloc[:, 0]
     if column.dtype.kind in "Mm":
         raise InputError(f"{name!r} holds dates or durations. Make a number of it, such as a year.")
     return column

@@ -81,12 +81,17 @@ def _scope(outline: Outline, effect: Effect, abbreviated: bool) -> str:
 def _reading(outline: Outline, effect: Effect, cells: Sequence[str]) -> list[str]:
     """What a reader needs in order to understand the unusual rows."""
     uncoded, split = outline.without_reference(), outline.split()
+    nested = outline.nested()
     notes = {
         f"{CURVE}: fitted as a curve, which no one number describes. The P value tests whether "
         "the term has any effect.": CURVE in cells,
         f"A variable that is part of an interaction ({TIMES.strip()}) has its own row for the "
-        "reference level, or zero, of the others in it. The P value beside an interaction's name "
+        "reference level, or zero, of the others in it. A P value beside an interaction's name "
         "tests it as a whole.": outline.interacting(),
+        f"The model lacks a lower term of {phrases.listed(nested)}, whose rows are therefore "
+        "effects within levels, and do not test for interaction.": bool(nested),
+        "The intercept is the baseline, with every variable at zero or its reference, and is not "
+        "a comparison.": outline.labels.constant in outline.columns.tolist(),
         f"The rows of {phrases.listed(uncoded)} follow the formula's coding, and are not "
         f"{phrases.plural(effect).lower()} against a reference level.": bool(uncoded),
         f"The rows that are made from {phrases.listed(split)} must be read together: none is an "

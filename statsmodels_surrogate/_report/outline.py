@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -141,6 +142,19 @@ class Outline:
         found = (t for t in self.terms if t in codings and _reference(codings[t][1]) is None)
         return list(map(self.variable, found))
 
+    def nested(self) -> list[str]:
+        """The products shown that lack one of their lower terms, as ``drug:site`` may."""
+        products = (term for term in self.terms if len(self.factors(term)) > 1)
+        return [self.variable(term) for term in products if not self._has_margins(term)]
+
+    @cached_property
+    def _factor_sets(self) -> set[frozenset[str]]:
+        return {frozenset(f.name for f in self.factors(term)) for term in self._design.terms}
+
+    def _has_margins(self, term: str) -> bool:
+        names = frozenset(factor.name for factor in self.factors(term))
+        return all(names - {name} in self._factor_sets for name in names)
+
     def _dummy(self, term: str) -> re.Match[str] | None:
         return DUMMY.fullmatch(term) if self.labels.formula is None else None
 
@@ -155,10 +169,11 @@ class Outline:
         variable = self.variable(term)
         if any(factor.width > 1 for factor in factors):
             return [Row(variable, joint=tuple(columns), note=CURVE)]
-        if len(factors) == 1 and len(columns) == 1 and self._is_plain(term):
+        if not factors or (len(factors) == len(columns) == 1 and self._is_plain(term)):
             return [Row(variable, column=columns[0])]
         rows = [Row(variable, self._level(j), j) for j in columns]
-        if len(factors) > 1 and len(columns) > 1:
+        # The joint test of a term without its margins would pass for a test of interaction.
+        if len(factors) > 1 and len(columns) > 1 and self._has_margins(term):
             return [Row(variable, joint=tuple(columns)), *rows]
         if len(factors) == 1 and not self._dummy(term):
             factor, coding = factors[0], self._parts[columns[0]][0].coding
