@@ -204,6 +204,16 @@ def test_other_effects():
     assert names(cox.characteristics())[-1] == "code"
 
 
+def test_the_footnote_gives_what_was_assumed(study):
+    data = DATA.assign(stroke=DATA["stroke"].where(DATA["code"] == 1), iptw=1 + DATA["female"])
+    results = fit("drug + age", data, sensitivity=0.85, weights="iptw")
+    assert len(results.table(crude=True, compare=True).to_frame().columns) == 5
+    results.remove_data()
+    for phrase in "85% of true cases, in every group", "analysis weights (iptw)":
+        assert phrase in " ".join(results.table().notes)
+        assert phrase not in " ".join(study.table().notes)
+
+
 def test_results_without_rows():
     results = fit("drug + smoking")
     before = str(results.table())

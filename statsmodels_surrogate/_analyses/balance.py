@@ -14,6 +14,7 @@ from .._inputs.wording import unknown
 from .._study.study import Study
 from .._typing import Array
 from ..exceptions import InputError
+from . import record
 
 MOST_LEVELS = 100  # text with more values is likely to identify patients
 MOST_CODES = 10  # a categorical column of more numbers than this is an amount
@@ -167,7 +168,7 @@ def _names(data: Dataset, variables: Any) -> list[str]:
     for factor in data.labels.design.factors.values():
         # A saved file may hold log(x) and not x.
         names += factor.sources if available.keys() >= factor.sources.keys() else [factor.name]
-    names += [name.split("[T.")[0] for name in data.labels.surrogates]
+    names += record.variables(data.labels.surrogates)
     constant = data.labels.constant
     intercept = None if constant is None else data.study.names[constant:][:1]
     return [name for name in dict.fromkeys(names) if name in available and [name] != intercept]

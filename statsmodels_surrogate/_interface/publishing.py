@@ -37,7 +37,7 @@ class Publishing(TabledResults):
 
     def _footnotes(self, captions: Captions) -> list[str]:
         """What the estimates rest on."""
-        return [footnotes.method(self._labels, captions), footnotes.ASSUMPTIONS]
+        raise NotImplementedError
 
     def table(
         self,

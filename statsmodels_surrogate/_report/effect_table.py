@@ -73,7 +73,9 @@ def _scope(outline: Outline, effect: Effect, abbreviated: bool) -> str:
     )
     shown, hidden = len(set(map(outline.variable, outline.terms))), outline.hidden()
     others = ["the other variables shown"] * (shown > 1) + hidden
-    scope = f"adjusts each estimate for {phrases.listed(others)}" if others else "is unadjusted"
+    scope = (
+        f"adjusts each estimate for {phrases.listed(others)}" if others else "has no other variable"
+    )
     units = "A row without levels is for one unit more, or for yes against no."
     return f"{terms}. The model {scope}. {units}"
 

@@ -35,7 +35,9 @@ def _grid(grid: Grid) -> list[str]:
         if kind == "text":
             widths[j] = max(map(_digits, [grid.headings[j], *grid.cells[j]]))
         else:
-            widths[j] += any("e+" in cell for cell in grid.cells[j])
+            # An exponent's sign, or the capitals of a heading that sets the width, need more.
+            cells = grid.cells[j]
+            widths[j] += any("e+" in c for c in cells) or all(len(c) < widths[j] for c in cells)
     costs = [
         GAP + (min(size, NARROWEST) if kind == "text" else size)
         for size, kind in zip(widths, grid.kinds, strict=True)

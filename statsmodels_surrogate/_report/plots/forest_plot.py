@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_TERMS = 150
+OPEN_END = 0.2  # of the axis
 INDENT = "    "
 #: A variable, its level or "", and the number of earlier rows of that name.
 Key = tuple[str, str, Hashable]
@@ -193,4 +194,7 @@ def _limits(block: Array, effect: Effect) -> tuple[float, float]:
         sane &= spans <= max(np.log(20), 5 * np.median(spans[sane]))
     near = abs(finite[:, 0]) < (np.log(100) if effect.is_ratio else np.inf)
     shown = np.r_[finite[sane].ravel(), finite[near, 0]]
-    return canvas.padded(shown[~np.isnan(shown)])
+    low, high = canvas.padded(shown[~np.isnan(shown)])
+    # An open end needs room to run, or it would pass for a short one.
+    room = OPEN_END * (high - low)
+    return low - room * np.isinf(block[:, 1]).any(), high + room * np.isinf(block[:, 2]).any()
