@@ -214,8 +214,9 @@ def test_a_model_without_the_interaction_has_no_test(drug):
 
 def test_default_values(drug):
     assert drug.standardize("smoking").values == ["Never", "Former", "Current"]
-    grid = drug.standardize("age").values
-    assert [grid[0], grid[-1]] == STUDY.data.age.quantile([0.05, 0.95]).tolist()
+    low, high = STUDY.data.age.quantile([0.05, 0.95])
+    assert drug.standardize("age").values == [a for a in range(40, 90, 2) if low <= a <= high]
+    assert fit("stroke ~ years").standardize("years").values[1:4] == [1.4, 1.6, 1.8]
     recoded = fit("stroke ~ C(smoking, Treatment('Former'))")
     assert recoded.standardize("smoking").values[0] == "Former"
 

@@ -23,7 +23,7 @@ from .wording import listing, unknown
 
 MOST_VALUES = 200  # more than any curve needs; each costs a pass over the cohort
 FEW_VALUES = 10  # a number with no more than these is shown at each of them by default
-GRID_POINTS = 15
+GRID_STEPS = 20  # at most, and so at least 8: enough for a smooth curve
 GRID_QUANTILES = 0.05, 0.95  # the tails have too few charts to be worth a default
 OVERSHOOT = 0.1  # of a variable's range: a round grid may end this far outside it
 
@@ -165,13 +165,21 @@ def _values(column: pd.Series, design: Design, given: Any) -> tuple[list[Any], b
         return _levels(name, _tidy(seen), design, given), False
     if given is not None:
         return _amounts(name, seen, given), True
-    if len(seen) > FEW_VALUES:
-        low, high = np.nanquantile(cells.numbers(column), GRID_QUANTILES)
-        if low == high:
-            low, high = seen[0], seen[-1]
-        grid = np.linspace(low, high, GRID_POINTS)
-        seen = np.unique(seen[np.searchsorted(seen, grid).clip(max=len(seen) - 1)])
-    return _tidy(seen), True
+    if len(seen) <= FEW_VALUES:
+        return _tidy(seen), True
+    low, high = np.nanquantile(cells.numbers(column), GRID_QUANTILES)
+    if low == high:
+        low, high = seen[0], seen[-1]
+    return _tidy(_round_numbers(low, high, whole=not np.any(seen % 1))), True
+
+
+def _round_numbers(low: float, high: float, whole: bool) -> Array:
+    """The multiples of 1, 2 or 5 times a power of ten that lie between the limits."""
+    least_step = max((high - low) / GRID_STEPS, whole)
+    power = int(np.floor(np.log10(least_step)))
+    step = next(k * 10.0**power for k in (1, 2, 5, 10) if k * 10.0**power >= least_step)
+    grid = np.round(step * np.arange(np.ceil(low / step), np.floor(high / step) + 1), -power)
+    return grid.clip(low, high) if len(grid) > 1 else np.array([low, high])
 
 
 def _listed(given: Any) -> list[Any]:

@@ -74,7 +74,7 @@ class Effects(FittedResults):
             A covariate: a column of the data that the formula reads, or a column of ``exog``.
         values : list, optional
             Up to 200 values, of which the first is the reference. By default every level; for a
-            number with more than 10 values, a grid from its 5th to its 95th percentile.
+            number with more than 10 values, round ones between its 5th and 95th percentiles.
         by : str, list of str or array_like, optional
             Columns, or a label for each row, that define subgroups. The effect is estimated in
             each on its own only if the formula has the interaction, as in ``drug * female``.
