@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from scipy.stats import norm
 
-from statsmodels_surrogate import SurrogateGLM, SurrogateLogit
+from statsmodels_surrogate import SurrogateGLM, SurrogateLogit, SurrogatePHReg
 from statsmodels_surrogate._analyses import power
 
 from . import cohorts
@@ -98,7 +98,7 @@ def _study(kind, rng, rows=6000):
     return model, guess, np.flatnonzero(surrogate == 1 if kind == "flagged only" else x < 2)
 
 
-KINDS = ["risk ratio", "weights", "clusters", "count", "amount"]
+KINDS = ["risk ratio", "weights", "clusters", "count", "amount", "flagged only"]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -119,6 +119,28 @@ def test_the_charts_asked_for_give_the_width(kind, planned):
     assert np.mean([np.ptp(fit.conf_int()[1]) for fit in fits]) == pytest.approx(width, rel=0.12)
     again = [fit.sample_size("x1", width=width, planned=planned) for fit in fits]
     assert np.mean(again) == pytest.approx(n, rel=0.3)
+
+
+@pytest.mark.parametrize(("rate", "stratified"), [(0.15, False), (0.15, True), (0.8, False)])
+def test_the_charts_asked_for_give_the_power_of_coxs_model(rate, stratified):
+    rng, rows, ratio = np.random.default_rng(6), 5000, 1.25 if rate > 0.5 else 1.6
+    site = rng.integers(4, size=rows)
+    x = 1.0 * (rng.random(rows) < 0.1 + 0.25 * site)
+    time = rng.exponential(1 / (rate * ratio**x)).clip(max=1)
+    event = time < 1
+    flag = cohorts.flags(rng, event, **GUESS)
+    coded = np.where(flag == 0, 1, np.where(event, time, rng.random(rows)))
+
+    def model(read):
+        unread = np.where(np.isin(np.arange(rows), read), 0, np.nan)
+        options = {"surrogate_time": coded, "strata": site if stratified else None}
+        return SurrogatePHReg(time + unread, x[:, None], flag, status=event + unread, **options)
+
+    n = model([]).sample_size("x1", hazard_ratio=ratio, **GUESS)
+    fits = [model(rng.choice(rows, n, replace=False)).fit() for _ in range(6)]
+    needed = np.log(ratio) / (Z + norm.ppf(0.8))
+    assert np.mean([fit.bse[0] for fit in fits]) == pytest.approx(needed, rel=0.12)
+    assert np.mean([fit.power("x1", ratio, n) for fit in fits]) == pytest.approx(0.8, abs=0.07)
 
 
 @given(st.floats(0.6, 0.9), st.booleans())

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr
 
-from .._equations.families import BINOMIAL, expit, logit
+from .._equations.families import expit, logit
 from .._inference.influence import ASYMMETRY_RAMP, NORMAL_KURTOSIS
 from .._numerics.ramp import ramp
 from .._typing import Array
@@ -206,7 +206,7 @@ class Forecast:
             tilt = 0
         elif excess(LARGEST_TILT) < 0:
             tilt = brentq(excess, 0, LARGEST_TILT, xtol=TILT_TOL)
-        return BINOMIAL.variance(expit(logits - tilt * along))
+        return replace(scenario.nuisance.imputation, mean=expit(logits - tilt * along)).variance()
 
 
 def _log_bins(values: Array) -> Array:

@@ -54,6 +54,8 @@ class Scenario:
             poisson = regression.linearised(np.zeros(study.exog.p))
             absorbed = np.diag(pilot.inverse) / np.diag(poisson.inverse)
             pilot = replace(poisson, coef=pilot.coef)
+            if study.follow_up.surrogate_time is not None:
+                nuisance = _with_uncertain_times(nuisance, pilot)
         return cls(nuisance=nuisance, pilot=pilot, family=family, review=review, absorbed=absorbed)
 
     @property
@@ -203,3 +205,14 @@ class Scenario:
         risk = before.clip(lowest, highest)
         moved = (risk + after - before).clip(0, 1)
         return moved / risk, (1 - moved) / (1 - risk)
+
+
+def _with_uncertain_times(nuisance: Nuisance, pilot: Pilot) -> Nuisance:
+    """Scale v by (1 + L / 2)^2, where L is the cumulative hazard of a patient with no event.
+
+    An event found also takes away the rest of the follow-up, which is half of it on average. So a
+    verdict moves the martingale residual by more than 1.
+    """
+    imputation = nuisance.imputation
+    hazard = np.average(pilot.mean, weights=1 - imputation.mean)
+    return replace(nuisance, imputation=replace(imputation, dispersion=(1 + hazard / 2) ** 2))
