@@ -143,6 +143,14 @@ def test_the_charts_asked_for_give_the_power_of_coxs_model(rate, stratified):
     assert np.mean([fit.power("x1", ratio, n) for fit in fits]) == pytest.approx(0.8, abs=0.07)
 
 
+def test_a_rare_exposure_gets_the_charts_that_its_tilted_interval_needs():
+    rng = np.random.default_rng(7)
+    truth = cohorts.exposure(rng, 0.04, 0.5, rows=4000, others=2, intercept=-2)
+    n = truth.model([]).sample_size("x1", width=2.5, **GUESS)
+    widths = [np.ptp(truth.model(truth.random(rng, n)).fit().conf_int()[1]) for _ in range(60)]
+    assert np.median(widths) == pytest.approx(2.5, rel=0.1)
+
+
 @given(st.floats(0.6, 0.9), st.booleans())
 def test_sample_size_inverts_power(pilot, wanted, planned):
     n = pilot.sample_size("x1", 2.0, wanted, planned=planned)

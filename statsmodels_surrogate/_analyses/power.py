@@ -14,7 +14,7 @@ from .._equations.families import expit, logit
 from .._inference.influence import ASYMMETRY_RAMP, NORMAL_KURTOSIS
 from .._numerics.ramp import ramp
 from .._typing import Array
-from .allocation import fill, overall_prob, priority, wave_prob
+from .allocation import CERTAIN, fill, overall_prob, priority, wave_prob
 from .scenario import Scenario
 
 #: The imputation's constant, surrogate and index, whose noise adds to the estimate's.
@@ -22,6 +22,9 @@ IMPUTATION_TERMS = 3
 #: Rows whose priorities and chances so far agree within this, on the log scale, are pooled.
 #: It moves a variance by well under 1%.
 STRATUM_WIDTH = 0.04
+#: How much wider a tilted interval is than Wald's. Measured: see width_before_review among the
+#: planning studies, where without it the width for a 4% exposure is a quarter too small.
+WIDENING = 0.06
 LEAST_PROB = 1e-8  # stands in for a chance of 0
 LARGEST_TILT = 8.0  # logits on a typical chart: by then m is as good as 0 or 1
 TILT_TOL = 0.01  # logits
@@ -78,7 +81,17 @@ class PowerCurve:
         return weight * tilted + (1 - weight) * wald
 
     def width(self, n: int, critical: float) -> float:
-        return float(2 * critical * np.sqrt(self._variance(self._prob(n), self.strata.variance)))
+        """The interval's median width: Wald's, times 1 + c z^2 / K as far as the fit tilts it.
+
+        K is the information in the charts that carry the coefficient, about their number of cases.
+        """
+        strata = self.strata
+        prob = self._prob(n)
+        wald = 2 * critical * np.sqrt(self._variance(prob, strata.variance))
+        if self.heavy_tails is None:
+            return float(wald)
+        cases = (strata.variance @ prob**-1) ** 3 / (strata.absolute_skew @ prob**-2) ** 2
+        return float(wald * (1 + self._thinness(prob) * WIDENING * critical**2 / cases))
 
     def fewest(self, suffices: Callable[[int], bool], at_least: int) -> int:
         """The smallest number of charts that suffices, or all of them."""
@@ -109,7 +122,7 @@ class PowerCurve:
     def _thinness(self, prob: Array) -> float:
         """The weight that the fit will give to its tilted test."""
         assert self.heavy_tails is not None
-        if prob.min() == 1:
+        if prob.min() > CERTAIN:
             return 0.0
         lopsided = (self.strata.skew @ prob**-2) / (self.strata.absolute_skew @ prob**-2)
         return float(ramp(np.maximum(lopsided**2, self.heavy_tails), *ASYMMETRY_RAMP))

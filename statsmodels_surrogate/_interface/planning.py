@@ -198,7 +198,7 @@ class ResultsPlanning(FittedResults):
         power : float, optional
             The power to reach; 0.8 unless `width` is given. Given both, both are met.
         width : float, optional
-            The expected width of ``conf_int(alpha)``. For a ratio that is on the log scale, so
+            The median width of ``conf_int(alpha)``. For a ratio that is on the log scale, so
             ``np.log(2)`` asks for an upper limit twice the lower.
 
         Returns

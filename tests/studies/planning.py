@@ -7,6 +7,7 @@ from . import rivals
 from .runner import main, rate, replicate
 
 BUDGET = 600
+RIGHT_GUESS = {"sensitivity": 0.85, "specificity": 0.92}
 DIABETES = {"outcome": "high_hba1c", "surrogate": "says_diabetes"}
 STUDIES = {
     "Simulated, 4% exposed": {"share": 0.04},
@@ -109,17 +110,24 @@ def predicted_power(reps=1000):
             }
 
 
+def _one_wave(rng, truth, total, planned):
+    if not planned:
+        return truth.model(truth.random(rng, total)).fit(disp=0)
+    plan = truth.model([]).plan_review(total, 1, seed=rng, **RIGHT_GUESS)
+    return truth.model(plan.selected, sampling_prob=plan.prob.to_numpy()).fit(disp=0)
+
+
+def _described(design):
+    outcome = _draw(np.random.default_rng(0), design).y.mean()
+    return {"Exposed": f"{design['share']:.0%}", "Outcome": f"{outcome:.0%}"}
+
+
 def before_review(rng, total, planned, **design):
     truth = _draw(rng, design)
-    model, guess = truth.model([]), {"sensitivity": 0.85, "specificity": 0.92}
-    rows, prob = truth.random(rng, total), None
-    if planned:
-        plan = model.plan_review(total, 1, seed=rng, **guess)
-        rows, prob = plan.selected, plan.prob.to_numpy()
-    fit = truth.model(rows, sampling_prob=prob).fit(disp=0)
+    odds_ratio = np.exp(truth.beta[1])
     return {
-        "predicted": model.power(1, np.exp(truth.beta[1]), total, planned=planned, **guess),
-        "rejects": truth.judge(fit)["p"] < 0.05,
+        "predicted": truth.model([]).power(1, odds_ratio, total, planned=planned, **RIGHT_GUESS),
+        "rejects": truth.judge(_one_wave(rng, truth, total, planned))["p"] < 0.05,
     }
 
 
@@ -133,17 +141,39 @@ def power_before_review(reps=1000):
         (0.5, 2.0, 400, -3.2),
     ]:
         design = {"share": share, "effect": np.log(odds_ratio), "intercept": intercept}
-        row = {
-            "Exposed": f"{share:.0%}",
-            "Outcome": f"{_draw(np.random.default_rng(0), design).y.mean():.0%}",
-            "Odds ratio": odds_ratio,
-            "Charts": total,
-        }
+        row = {**_described(design), "Odds ratio": odds_ratio, "Charts": total}
         for review, planned in ("Random", False), ("Planned", True):
             runs = replicate(before_review, reps, total=total, planned=planned, misfire=0, **design)
             row[f"{review}: predicted"] = f"{runs['predicted'].mean():.3f}"
             row[f"{review}: simulated"] = rate(runs["rejects"])
         yield row
+
+
+def for_a_width(rng, width, planned, **design):
+    truth = _draw(rng, design)
+    total = truth.model([]).sample_size(1, width=width, planned=planned, **RIGHT_GUESS)
+    fit = _one_wave(rng, truth, total, planned)
+    return {"charts": total, "width": np.ptp(fit.conf_int()[1])}
+
+
+def width_before_review(reps=400):
+    for share, intercept, planned, width in [
+        (0.04, -2.0, False, 2.5),
+        (0.04, -2.0, True, 1.0),
+        (0.1, -2.0, False, 1.5),
+        (0.1, -3.2, False, 2.0),
+        (0.1, -2.0, True, 0.9),
+        (0.5, -2.0, False, 1.0),
+    ]:
+        design = {"share": share, "intercept": intercept, "misfire": 0}
+        runs = replicate(for_a_width, reps, width=width, planned=planned, **design)
+        yield {
+            **_described(design),
+            "Review": "planned" if planned else "random",
+            "Width asked for": width,
+            "Charts": f"{runs['charts'].median():.0f}",
+            "Median width": f"{runs['width'].median():.2f}",
+        }
 
 
 def from_assumptions(rng, rescue):
@@ -170,4 +200,4 @@ def first_wave(reps=500):
 
 
 if __name__ == "__main__":
-    main(planned_review, predicted_power, power_before_review, first_wave)
+    main(planned_review, predicted_power, power_before_review, width_before_review, first_wave)
