@@ -77,6 +77,15 @@ def test_lost_charts_and_declared_strata(data):
     assert (1 / review.prob)[data["y"].notna()].sum() == pytest.approx(data["flag"].sum(), 0.02)
 
 
+def test_a_flag_with_few_false_alarms_is_fitted(data):
+    confirmed = data["y"].notna().cumsum() > 2
+    fit = by_formula(data.assign(y=0 * data["y"] + confirmed), sensitivity=1).fit()
+    naive = sm.Logit(data["flag"].to_numpy(), fit.model.exog).fit(disp=0)
+    assert np.all(np.abs(fit.params - naive.params) < 2 * fit.bse)
+    with refused("0 non-cases", "a false flag"):
+        by_formula(data.assign(y=0 * data["y"] + 1), sensitivity=1).fit()
+
+
 def test_the_refusal_of_a_flagged_only_review_points_here(data):
     with refused("flag is false", "sensitivity=0.8"):
         by_formula(data).fit()

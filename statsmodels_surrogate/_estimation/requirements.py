@@ -81,6 +81,10 @@ def _check_size(study: Study) -> None:
         fewest = min(cases, n - cases)
         found = f"{cases:,} cases, {n - cases:,} non-cases"
         need = f"{MIN_OF_EACH} of each outcome"
+        # A good flag has few false alarms, and here the cohort has non-cases without them.
+        if study.sensitivity is not None:
+            fewest = cases if cases < n else 0
+            need = f"{MIN_OF_EACH} cases and a false flag, from which to judge how the flag errs"
     else:
         fewest = n - int(np.unique(y, return_counts=True)[1].max())
         found = f"all but {fewest:,} with the same value"
