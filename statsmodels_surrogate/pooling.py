@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from ._inputs.captions import Captions
 from ._inputs.wording import listing
 from ._interface import poolable
 from ._interface.publishing import Publishing
+from ._report.incidence import StandardizedIncidence
 from ._report.margins import MarginalEffects
 from ._report.pooled import method_note, pooled_summary
 from ._report.report import Report
@@ -138,7 +139,20 @@ class PooledResults(Publishing):
             sizes=np.mean([means.sizes for means in each], axis=0),
             notes=(*each[0].notes, method_note(len(each))),
         )
-        return StandardizedMeans(together, first._outcome, first._alpha)
+        if not isinstance(first, StandardizedIncidence):
+            return StandardizedMeans(together, first._outcome, first._alpha)
+        curve = partial(self._incidence, first, options)
+        return StandardizedIncidence(together, first._outcome, first._alpha, first.time, curve)
+
+    def _incidence(
+        self, first: StandardizedIncidence, options: dict[str, Any]
+    ) -> tuple[Array, Array]:
+        """The first fit's curve over time, with each point pooled but the zeros at the origin."""
+        times, risks = first._curve()  # risks: groups x values x times x 3
+        for k in np.flatnonzero(risks.any(axis=(0, 1, 3))):
+            found = self.standardize(first.variable, first.values, **options | {"time": times[k]})
+            risks[:, :, k] = found._means.table(first._alpha)[:, : len(first.values), :3]
+        return times, risks
 
     def get_margeff(self, *args: Any, **kwargs: Any) -> MarginalEffects:
         """Pool each fit's marginal effects; see `SurrogateGLMResults.get_margeff`."""

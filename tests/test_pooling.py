@@ -139,6 +139,12 @@ def test_cox_fits_pool():
     np.testing.assert_allclose(pooled.params, np.mean([f.params for f in fits], axis=0))
     assert "HR" in pooled.summary(exponentiate=True).as_text()
     assert pooled.wald_test("drug = 0, egfr = 0").df_denom == 2
+    risks = pool(fits[:2]).standardize("drug", time=4)
+    each = [f.standardize("drug", time=4).summary_frame().estimate["risk", 1] for f in fits[:2]]
+    assert min(each) < risks.summary_frame().estimate["risk", 1] < max(each)
+    np.testing.assert_allclose(
+        risks.incidence_frame().loc[(1, 4)], risks.summary_frame().loc[("risk", 1)][:3]
+    )
     with pytest.raises(InputError, match="event times differ"):
         pool([fits[0], cox(SETS[1].assign(years=DATA.years + 1)).fit()])
 

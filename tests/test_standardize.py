@@ -261,6 +261,13 @@ def test_arrays_sparse_dask_and_saved_results_agree():
         np.testing.assert_allclose(found, expected, rtol=1e-3)
 
 
+def test_what_is_returned_can_be_pickled_and_holds_no_rows(drug):
+    for found in drug.standardize("drug", by="female"), drug.get_margeff():
+        saved = pickle.dumps(found)
+        assert str(pickle.loads(saved)) == str(found)
+        assert len(saved) < 10_000
+
+
 def test_dropped_rows_are_left_out_of_masks_and_groups():
     data = STUDY.data.assign(age=STUDY.data.age.where(STUDY.data.index % 7 > 0))
     found, expected = (

@@ -79,7 +79,8 @@ def averages(
 ) -> tuple[Array, Array]:
     """Return sum w mu(x(a)'b) / sum w (groups x values), and its gradient (groups x values x p).
 
-    x(a) is a row with the variable set to a, and b is in the user's units.
+    x(a) is a row with the variable set to a, and b is in the user's units. `response` is called
+    once for each value, in their order.
     """
     changed, pattern, group = scenarios.columns, scenarios.pattern, population.group
     shape = len(population.labels), len(scenarios.values)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
+from .._equations.families import BINOMIAL
 from .._typing import Array
 from .curves import AT_95, Curves, arm_at, critical
 
@@ -28,7 +29,7 @@ class Scale:
     farthest: float = FARTHEST
 
 
-LOGIT = Scale(link=logit, mean=expit, slope=lambda mean: mean * (1 - mean))
+LOGIT = Scale(link=logit, mean=expit, slope=BINOMIAL.variance)
 LOG = Scale(link=np.log, mean=np.exp, slope=np.asarray)
 IDENTITY = Scale(link=np.asarray, mean=np.asarray, slope=np.ones_like, farthest=1e100)
 SCALES = {"Binomial": LOGIT, "Poisson": LOG, "Gaussian": IDENTITY}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import pandas as pd
 
 from .._equations.effects import MEAN_DIFFERENCE
@@ -35,7 +37,8 @@ class MarginalEffects(Printable):
     def __init__(
         self, inference: Inference, names: list[str], outcome: str, method: str, at: str
     ) -> None:
-        self._inference, self._names, self._outcome = inference, names, outcome
+        self._inference = replace(inference, evaluate=None)  # that function would hold the rows
+        self._names, self._outcome = names, outcome
         curves = inference.coefficients
         self.margeff = curves.estimate.copy()
         self.margeff_se = curves.bse.copy()

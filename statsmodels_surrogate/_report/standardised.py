@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -158,3 +159,9 @@ class StandardizedMeans(Printable):
             test = self.interaction["pvalue"][which]
         draw = standardised.curves if curve else standardised.forest
         return draw(frame, means, which, test, self._alpha, Captions(labels), ax)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The tests are run first, since the function that evaluates them holds the rows."""
+        state = vars(self) | {"interaction": self.interaction}
+        inference = replace(self._means.inference, evaluate=None)
+        return state | {"_means": replace(self._means, inference=inference)}
