@@ -81,7 +81,8 @@ class Cohort:
 
     def coded_log_ratio(self):
         data = self.data.assign(time=self.data["flag_time"], event=self.data["flag"])
-        return self.model(data, surrogate_time=None).fit(disp=0).params["drug"]
+        everyone = np.ones(len(data))
+        return self.model(data, surrogate_time=None, selected=everyone).fit(disp=0).params["drug"]
 
     def risks(self, time):
         """The true risks were nobody, and were everybody, given the drug."""

@@ -36,7 +36,7 @@ def small(seed, rows=600, charts=120, **design):
 
 def in_full(cohort, **options):
     data = cohort.data.assign(time=cohort.data["true_time"], event=cohort.data["true_event"])
-    return cohort.model(data, **options).fit()
+    return cohort.model(data, selected=np.ones(len(data)), **options).fit()
 
 
 def answers(results):

@@ -130,6 +130,7 @@ def test_rows_left_out_are_not_checked(cohort):
         ({"status": "evnt"}, ["Did you mean 'event'"]),
         ({"status": None}, ["status"]),
         ({"strata": ["strata", "drug"]}, ["one column"]),
+        ({"strata": np.arange(800) // 4}, ["about 4 rows", "groups="]),
         ({"ties": "efron"}, ["Breslow"]),
         ({"sensitivity": 0.8}, ["unflagged"]),
     ],
@@ -137,6 +138,12 @@ def test_rows_left_out_are_not_checked(cohort):
 def test_a_model_that_cannot_be_fitted_says_why(cohort, options, phrases):
     with refused(*phrases):
         cohort.model(**options)
+
+
+def test_matched_sets_are_clusters_too(cohort):
+    data = cohort.data.assign(time=cohort.data["true_time"], strata=np.arange(800) // 4)
+    expected = cohort.model(data, surrogate_time=None, groups="strata")
+    assert_same_fit(cohort.model(data, surrogate_time=None), expected)
 
 
 def test_a_constant_in_a_matrix_is_refused(cohort):

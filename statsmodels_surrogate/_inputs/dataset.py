@@ -73,10 +73,7 @@ class Dataset:
         )
         leaks.check(study)
         if is_cox:
-            times = follow_up.read(study, sides)
-            study = replace(study, follow_up=times)
-            if times.strata is not None:
-                hazard_design.check_strata(exog, names, times.strata, sides["strata"].name)
+            study = follow_up.added_to(study, sides)
         else:
             labels = replace(labels, constant=exog.scaling.constant)
         return cls(labels=labels, study=study, index=index, used=used, frame=frame)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import timedelta
 from numbers import Real
 from typing import Any
@@ -14,11 +15,14 @@ from .._study.follow_up import FollowUp
 from .._study.study import Study
 from .._typing import Array
 from ..exceptions import InputError
-from . import cells
+from . import cells, hazard_design
 from .wording import listing
 
 #: Whole numbers that all lie between these are calendar dates written as 20210315.
 PACKED_DATES = 1900_01_01, 2100_12_31
+#: A reviewed time changes its neighbours' risk sets, which the correction leaves out. That shrinks
+#: a log hazard ratio by about 12% with 5 rows in each stratum, 2% with 20 and 1% with 50.
+SMALL_STRATUM = 20
 #: What to do about a blank in a column that every row needs.
 NEEDED = {
     "surrogate_time": "Where there is no code, give the time to the end of follow-up.",
@@ -26,8 +30,28 @@ NEEDED = {
 }
 
 
-def read(study: Study, sides: Mapping[str, pd.Series]) -> FollowUp:
+def added_to(study: Study, sides: Mapping[str, pd.Series]) -> Study:
     """``sides`` has the time, and any surrogate time, entry and strata, on the study's rows."""
+    follow_up = _read(study, sides)
+    study = replace(study, follow_up=follow_up)
+    if (strata := follow_up.strata) is None:
+        return study
+    name = sides["strata"].name
+    hazard_design.check_strata(study.exog, study.names, strata, name)
+    typical = np.median(np.bincount(strata)[strata])
+    if typical >= SMALL_STRATUM:
+        return study
+    if follow_up.surrogate_time is not None and not study.fully_reviewed:
+        raise InputError(
+            f"The strata of {name!r} have about {typical:.0f} rows each. With reviewed times they "
+            f"need {SMALL_STRATUM}, or the hazard ratios are biased. For matched sets, pass "
+            f"groups={name!r} instead of strata=."
+        )
+    # In a small stratum, one row's event moves the scores of all.
+    return replace(study, groups=strata) if study.groups is None else study
+
+
+def _read(study: Study, sides: Mapping[str, pd.Series]) -> FollowUp:
     roles = [role for role in ("time", "surrogate_time", "entry") if role in sides]
     label = {role: _label(role, sides[role]) for role in roles}
     times = {role: _durations(sides[role], label[role]) for role in roles}

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from statsmodels_surrogate import SurrogatePHReg
-
 from ..survival import Cohort
 from .runner import main, rate, replicate
 
@@ -23,10 +21,8 @@ def weighted_charts(cohort):
     """Cox's model on the charts alone, weighted by the inverse of their chance of review."""
     data = cohort.data
     prob = data["event"].notna().groupby(data["flag"]).transform("mean")
-    charts = data.assign(w=1 / prob)[data["event"].notna()]
-    return SurrogatePHReg.from_formula(
-        cohort.formula, charts, "flag", status="event", weights="w", **cohort.options()
-    ).fit(disp=0)
+    charts = data.assign(w=1 / prob, read=1)[data["event"].notna()]
+    return cohort.model(charts, surrogate_time=None, weights="w", selected="read").fit(disp=0)
 
 
 def hazard_ratio(rng, **design):
