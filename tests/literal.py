@@ -1,8 +1,11 @@
 """The formulas written out slowly, sharing no code with the package."""
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import brentq, minimize, minimize_scalar
 from scipy.special import expit, ndtri
+
+
+PRIOR_SCALE = 2.5
 
 
 def standardise(x):
@@ -69,3 +72,48 @@ def one_step(y, x, prob, m):
     a = (df + 10) / (df + 20)
     sd = x[:, 1:].std(axis=0)
     return (pilot + (pseudo - mu) @ u)[1:] / sd, (a * sandwich + (1 - a) * model)[1:] / sd**2
+
+
+def tilt(y, x, prob, m, j, sandwich_weight, other_variance):
+    """Coefficient j's estimate and 95% limits from the tilt alone, summing over every row."""
+    seen = ~np.isnan(y)
+    pilot = logistic(x, np.where(seen, y, m))
+    mu, v = expit(x @ pilot), m * (1 - m)
+    inverse = np.linalg.inv(x.T @ (x * (mu * (1 - mu))[:, None]))
+    u = x @ inverse[j]
+    g = u / prob
+    g *= np.sqrt(np.sum(g**2 * v * prob) / np.sum(g**4 * v * prob))
+
+    def tilted(t):
+        return expit(np.log(m / (1 - m)) + t * g)
+
+    def loglike(t):
+        return np.sum(np.log(np.where(y == 1, tilted(t), 1 - tilted(t))[seen]))
+
+    def contrast(t):
+        def equation(delta):
+            return u @ (tilted(t) - expit(x @ pilot + delta * u / inverse[j, j]))
+
+        return pilot[j] + brentq(equation, -50, 50)
+
+    def moments(t):
+        fitted, squares = tilted(t)[seen], g[seen] ** 2
+        residual = y[seen] - fitted
+        return g[seen] @ residual, squares @ (fitted * (1 - fitted)), squares @ residual**2
+
+    mode = minimize_scalar(lambda t: np.log1p((t / PRIOR_SCALE) ** 2) - loglike(t), (-1, 1)).x
+    best = minimize_scalar(lambda t: -loglike(t), (-1, 1))
+    _, expected, observed = moments(mode)
+    df = 2 * (u**2 @ ((m - mu) ** 2 + v / prob)) ** 2 / (u**4 @ (v * (1 - 3 * v) / prob**3))
+    floor = 1 + min(u**2 @ (m - mu) ** 2 / (u**2 @ v), 1) * 3 / (3 + df)
+    phi = max(sandwich_weight * observed / expected + 1 - sandwich_weight, floor)
+
+    def excess(t):
+        score, information, _ = moments(t)
+        return min(score**2 / information, 2 * (-best.fun - loglike(t))) / phi - ndtri(0.975) ** 2
+
+    estimate = contrast(mode)
+    other = ndtri(0.975) ** 2 * (u**2 @ (m - mu) ** 2 + other_variance)
+    ends = [contrast(brentq(excess, best.x, best.x + far)) for far in (-15, 15)]
+    below, above = np.sqrt((np.array(ends) - estimate) ** 2 + other)
+    return estimate, estimate - below, estimate + above

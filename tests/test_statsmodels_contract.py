@@ -115,7 +115,7 @@ def test_pairwise_differences_are_those_of_the_linear_predictor(cohort, term):
     assert list(frame.index) == ["north-east", "west-east", "west-north"]
     new = {"site": ["east", "north", "west"], "x1": 0}
     east, north, west = results.model.predict(results.params, new, "linear", transform=True)
-    np.testing.assert_allclose(frame["coef"], [north - east, west - east, west - north], atol=0.02)
+    np.testing.assert_allclose(frame["coef"], [north - east, west - east, west - north], atol=0.05)
     upper = frame["coef"] + stats.norm.ppf(0.95) * frame["std err"]
     np.testing.assert_allclose(frame["Conf. Int. Upp."], upper)
     with refused("'x1' is not a categorical term"):

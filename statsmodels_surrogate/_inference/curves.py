@@ -90,11 +90,14 @@ class Curves:
 
     @cached_property
     def bse(self) -> Array:
-        """The one-step's standard error, or that implied by the 95% interval if it is larger."""
+        """The one-step's standard error, or that implied by the 95% interval if it is larger.
+
+        What is not estimable gets at least its own size, so that estimate / bse suggests nothing.
+        """
         arms = np.array([self.below[:, AT_95], self.above[:, AT_95]])
         closed = np.isfinite(arms)
         implied = np.where(closed, arms, 0).sum(axis=0) / np.maximum(closed.sum(axis=0), 1) / Z95
-        return np.maximum(self.se, implied)
+        return np.maximum(self.se, np.where(self.estimable, implied, np.abs(self.estimate)))
 
     def limits(self, alpha: float) -> Array:
         """The lower and upper limits (k x 2) of the 1 - alpha intervals."""

@@ -64,27 +64,35 @@ class Inference:
         """The chi-squared statistic for matrix @ b = null, and its degrees of freedom.
 
         Wald's statistic is the squared z of the most significant combination of the rows
-        (Scheffe). That combination's z is read from its own curve, so the test agrees with the
-        interval when there is one row, and does not depend on how the hypothesis is coded.
+        (Scheffe). That z is also read from the combination's own curve, and the smaller is used.
+        So a few charts cannot carry the test, and it does not depend on the coding.
         """
         curves = self.coefficients
         used = np.flatnonzero(matrix.any(axis=0))
-        rows, cov = matrix[:, used], self.cov[np.ix_(used, used)]
-        precision, rank = generalised_inverse(rows @ cov @ rows.T)
-        _check_consistent(rows @ cov @ rows.T, precision, null, rank)
-        gap = rows @ curves.estimate[used] - null
-        if rank > 1 and (self.evaluate is None or not gap.any()):
-            self._warn_if_thin(matrix)
-            return float(gap @ precision @ gap), rank
+        rows = matrix[:, used]
+        narrowing = curves.se[used] / curves.bse[used]
+        cov = (rows * narrowing) @ self.cov[np.ix_(used, used)] @ (rows * narrowing).T
+        precision, rank = generalised_inverse(cov)
+        _check_consistent(cov, precision, null, rank)
         if rank == 1:
-            weights = np.eye(len(rows))[[np.abs(rows).sum(axis=1).argmax()]]
-        else:
-            shrink = curves.se[used] / curves.bse[used]
-            one_step, _ = generalised_inverse(rows @ (cov * np.outer(shrink, shrink)) @ rows.T)
-            # A level that the charts say little about can draw the one-step's choice to itself.
-            weights = np.array([one_step @ (rows @ curves.one_step[used] - null), precision @ gap])
-        z = self.contrasts(weights @ matrix).z(weights @ null)
-        return float(np.max(z**2)), rank
+            row = [np.abs(rows).sum(axis=1).argmax()]
+            return float(self.contrasts(matrix[row]).z(null[row]).item() ** 2), rank
+
+        gap = rows @ curves.one_step[used] - null
+        statistic = self._along(precision @ gap, gap, matrix, null)
+        informed = ~rows[:, ~curves.estimable[used]].any(axis=1)
+        if informed.any() and not informed.all():  # the others would hide what these can tell
+            weights = generalised_inverse(cov[np.ix_(informed, informed)])[0] @ gap[informed]
+            rest = self._along(weights, gap[informed], matrix[informed], null[informed])
+            statistic = max(statistic, rest)
+        return statistic, rank
+
+    def _along(self, weights: Array, gap: Array, matrix: Array, null: Array) -> float:
+        """The squared z of the best combination, whose Wald statistic is weights @ gap."""
+        if not weights.any():
+            return 0.0
+        z = self.contrasts((weights @ matrix)[None]).z(weights @ null).item()
+        return float(min(z**2, weights @ gap))
 
 
 def generalised_inverse(cov: Array) -> tuple[Array, int]:

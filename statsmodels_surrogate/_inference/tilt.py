@@ -22,10 +22,13 @@ from .._estimation.fit import Fit
 from .._typing import Array
 from .cells import Cells, Pairs
 from .curves import LEVELS
-from .influence import Moments, Rows
+from .influence import TINY, Moments, Rows
 from .likelihood import TiltLikelihood
 
 LINEAR = 1 / 16  # a row with less influence moves by under half a logit in a tilt of 8
+#: The degrees of freedom at which half of the surrogate's help is doubted. With none, a 2%
+#: exposure that multiplies the odds of a false flag by 12 is covered 91% of the time.
+DOUBT_DF = 3.0
 #: Where the likelihood is read, in standard errors from the estimate. Without a reviewed case it
 #: is nearly flat on one side, hence the long reach.
 OFFSETS = np.array([0.5, 1, 1.5, 2, 2.6, 3.3, 4.2, 5.5, 8, 13, 25, 60])
@@ -83,6 +86,7 @@ def tilt(
     likelihood, linear_correction = _likelihood(fit, charts, g_scale, design_effect)
     t_hat, se = likelihood.estimate()
     overdispersion = _overdispersion(fit, charts, g_scale, t_hat, sandwich_weight)
+    overdispersion = np.maximum(overdispersion, _least_overdispersion(moments, design_effect))
 
     offsets = np.outer(se * np.sqrt(overdispersion), [*-OFFSETS[::-1], 0, *OFFSETS])
     t = t_hat[:, None] + offsets
@@ -122,10 +126,7 @@ def _likelihood(
 def _overdispersion(
     fit: Fit, charts: Influential, g_scale: Array, t: Array, sandwich_weight: Array
 ) -> Array:
-    """Return a sum g^2 (Y - m_t)^2 / sum g^2 v_t + 1 - a, which is high where m is wrong.
-
-    It is never taken below 1: a few charts that happen to agree with m prove nothing.
-    """
+    """Return a sum g^2 (Y - m_t)^2 / sum g^2 v_t + 1 - a, which is high where m is wrong."""
     rows, imputation = charts.rows, fit.nuisance.imputation
     family = imputation.family
     g = charts.u * np.outer(rows.gain / rows.prob, g_scale)
@@ -133,7 +134,18 @@ def _overdispersion(
     g_squared = np.square(g, out=g)
     observed = np.einsum("nk,nk->k", g_squared, np.square(fit.study.verdicts[:, None] - tilted))
     expected = imputation.dispersion * np.einsum("nk,nk->k", g_squared, family.variance(tilted))
-    return np.maximum(sandwich_weight * observed / (expected + 1e-300) + 1 - sandwich_weight, 1)
+    return sandwich_weight * observed / (expected + 1e-300) + 1 - sandwich_weight
+
+
+def _least_overdispersion(moments: Moments, design_effect: Array) -> Array:
+    """A few charts that happen to agree with m prove nothing, so the floor is 1 or more.
+
+    The surrogate may also tell less among these rows than m, which was learnt on all the charts,
+    takes it to. Were it useless there, the variance that it explains would be back. Part of that
+    is allowed for, until there are charts enough to show it.
+    """
+    explained = np.minimum(moments.cohort / (moments.full_review + TINY), 1)
+    return 1 + explained * DOUBT_DF / (DOUBT_DF + moments.df / design_effect)
 
 
 def _contrast_at(
