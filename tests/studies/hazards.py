@@ -22,7 +22,10 @@ def weighted_charts(cohort):
     data = cohort.data
     prob = data["event"].notna().groupby(data["flag"]).transform("mean")
     charts = data.assign(w=1 / prob, read=1)[data["event"].notna()]
-    return cohort.model(charts, surrogate_time=None, weights="w", selected="read").fit(disp=0)
+    if not charts["event"][charts["drug"] == 1].any():
+        return np.nan
+    model = cohort.model(charts, surrogate_time=None, weights="w", selected="read")
+    return model.fit(disp=0).params["drug"]
 
 
 def hazard_ratio(rng, **design):
@@ -35,14 +38,14 @@ def hazard_ratio(rng, **design):
         "covers": lower <= cohort.effect <= upper,
         "width": upper - lower,
         "codes": cohort.coded_log_ratio() - cohort.effect,
-        "charts": weighted_charts(cohort).params["drug"] - cohort.effect if few else np.nan,
+        "charts": weighted_charts(cohort) - cohort.effect if few else np.nan,
     }
 
 
 def hazard_ratios(reps=1000):
     for name, design in DESIGNS.items():
         runs = replicate(hazard_ratio, reps, **design)
-        relative = (runs["error"] ** 2).mean() / (runs["charts"] ** 2).mean()
+        relative = (runs.dropna()["error"] ** 2).mean() / (runs["charts"] ** 2).mean()
         yield {
             "Design": name,
             "Bias of codes as truth": f"{runs['codes'].mean():.2f}",
