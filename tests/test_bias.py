@@ -272,3 +272,13 @@ def test_without_an_assumption_a_yes_no_outcome_or_rows_it_refuses(results, gaps
     gaps.remove_data()
     with pytest.raises(DataRemovedError):
         gaps.bias_analysis("x1")
+
+
+def test_an_indeterminate_verdict_points_here(cohort):
+    cohort["y"] = cohort["y"].map({0: "no", 1: "yes"}).mask(cohort.index < 9, "indeterminate")
+    cohort["time"] = 1 + cohort["x2"].abs()
+    advice = r"means not reviewed.*selected=.*bias_analysis"
+    with pytest.raises(InputError, match=advice):
+        SurrogateLogit.from_formula("y ~ x1", cohort, "flag")
+    with pytest.raises(InputError, match=advice):
+        SurrogatePHReg.from_formula("time ~ x1", cohort, "flag", status="y")

@@ -27,6 +27,11 @@ NO_VERDICT = re.compile(
     r"check|read|done|test|measur|avail|known|record|applic|determ|decid|clear|certain|sure|chart|"
     r"data|info).*|pending.*|missing.*|awaiting.*|indeterminate|skip(ped)?|tbd|to ?do|nr|unk"
 )
+BLANK_VERDICT = (
+    "not reviewed. If some charts were read but left undecided, or were lost, blank those too and "
+    "mark every requested chart with selected=. results.bias_analysis(term) then shows how much "
+    "they could change the answer."
+)
 MAX_CODES = 6  # more numbers than this are amounts
 
 
@@ -126,8 +131,8 @@ def verdicts(column: pd.Series, role: str = "outcome") -> Array:
     """1, 0, or NaN for a blank."""
     rows, meanings = _read(column)
     if OTHER in meanings.values():
-        blank = "not reviewed" if role == "outcome" else "no"
-        advice = f"Values left out of the map become NaN, which means {blank}."
+        blank = BLANK_VERDICT if role in ("outcome", "status") else "no."
+        advice = f"Values left out of the map become NaN, which means {blank}"
         raise _error(column, role, meanings, advice)
     return rows
 
