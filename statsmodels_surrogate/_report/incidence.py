@@ -116,7 +116,5 @@ class StandardizedIncidence(StandardizedMeans):
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        """Only numbers are saved, since the functions that make them hold the rows."""
-        means = replace(self._means, inference=replace(self._means.inference, evaluate=None))
-        computed = {"_incidence": self._incidence, "interaction": self.interaction}
-        return vars(self) | computed | {"_means": means, "_curve": None}
+        """The curve is saved as numbers, since the function that makes it holds the rows."""
+        return super().__getstate__() | {"_incidence": self._incidence, "_curve": None}
