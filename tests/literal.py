@@ -4,7 +4,6 @@ import numpy as np
 from scipy.optimize import brentq, minimize, minimize_scalar
 from scipy.special import expit, ndtri
 
-
 PRIOR_SCALE = 2.5
 
 

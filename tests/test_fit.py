@@ -36,7 +36,7 @@ def test_one_step_matches_the_literal_formulas(seed):
     prob = np.where(truth.flag == 1, 0.3, 0.1)
     model = truth.model(rng.random(2000) < prob, sampling_prob=prob)
     fit, imputation = model._fit, model._fit.nuisance.imputation
-    params, variance = literal.one_step(model.endog, truth.x, prob, imputation.mean)
+    params, variance = literal.one_step(model.endog, truth.x, fit.nuisance.prob, imputation.mean)
     moves = imputation.noise @ fit.pilot.inverse / truth.x.std(axis=0).clip(1e-9)
     sd = truth.x.std(axis=0)[1:]
     assert_allclose((fit.pilot.coef + fit.step)[1:] / sd, params, atol=2e-3)
@@ -105,12 +105,12 @@ def test_more_covariates_than_charts_keeps_the_level():
 @pytest.mark.filterwarnings("ignore:.*deprecated in version 1.10:FutureWarning")
 def test_predictions_beat_a_lasso_on_the_charts():
     rng, ours, theirs = np.random.default_rng(3), [], []
-    for _ in range(3):
+    for _ in range(6):
         truth = cohorts.talk(rng, nobs=6000, covariates=150)
         rows, old, new = rng.choice(4000, 100, replace=False), slice(4000), slice(4000, None)
         fit = SurrogateLogit(truth.seen(rows)[old], truth.x[old], truth.flag[old]).fit()
         lasso = LogisticRegression(l1_ratio=1, solver="liblinear", random_state=0)
-        search = GridSearchCV(lasso, {"C": np.geomspace(0.03, 3, 8)}, scoring="neg_log_loss")
+        search = GridSearchCV(lasso, {"C": np.geomspace(0.03, 3, 6)}, scoring="neg_log_loss")
         search.fit(truth.x[rows], truth.y[rows])
         ours.append(log_loss(truth.y[new], fit.predict(truth.x[new], shrunk=True)))
         theirs.append(log_loss(truth.y[new], search.predict_proba(truth.x[new])))

@@ -34,7 +34,7 @@ def slope_in_imputation(model, truth, column):
     return sm.OLS(logit(m), np.column_stack([truth.x, truth.flag])).fit().params[column]
 
 
-def test_a_covariate_that_the_lasso_adds_is_refitted_without_shrinkage():
+def test_a_covariate_that_the_imputation_adds_is_barely_shrunk():
     """The flag misfires with x1, so the right imputation has a strong slope against it."""
     truth, rows, _ = drawn(0, misfire=1.5, others=30, charts=500)
     model = truth.model(rows)
@@ -96,7 +96,7 @@ def test_the_noise_of_the_imputation_is_added():
 
 
 def test_few_clusters_widen_intervals_to_students():
-    truth, _, rng = drawn(6)
+    truth, _, _ = drawn(6)
     groups = np.arange(4000) % 20
     clustered = truth.model(slice(None), groups=groups).fit()
     options = {"groups": groups, "use_correction": False}
@@ -105,7 +105,7 @@ def test_few_clusters_widen_intervals_to_students():
     assert_allclose(clustered.bse / plain.bse, expected, rtol=1e-4)
 
 
-def test_copies_within_a_cluster_do_not_tempt_the_lasso():
+def test_copies_within_a_cluster_do_not_bring_in_useless_covariates():
     truth, rows, _ = drawn(7, others=30, rows=1500, charts=150)
     copies = np.repeat(np.arange(1500), 5)
     data = truth.seen(rows)[copies], truth.x[copies], truth.flag[copies]

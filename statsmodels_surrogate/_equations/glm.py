@@ -14,7 +14,7 @@ from .equation import Pilot, Subsample
 from .families import BINOMIAL, GAUSSIAN, POISSON, Family
 from .regression import Regression
 
-PILOT_TOL = 1e-3  # the one step removes what is left
+PILOT_TOL = 0.01  # in logits: the one step removes all but the square of what is left
 EXACT_TOL = 1e-7  # for a fit that is reported as it stands
 MINOR_SHARE = 0.02  # a part of the variance this small may come from a subsample of the rows
 

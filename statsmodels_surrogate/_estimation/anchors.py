@@ -15,7 +15,7 @@ from .entry import entry_statistics
 ALWAYS_IN = 3  # with more surrogate columns than this, each has to earn its place
 MOST_CHOSEN = 6  # a few hundred charts support no more, as each brings its index
 ENTRY_LEVEL = 0.1  # the chance that some useless surrogate is chosen
-INDEX_TOL = 3e-3  # any index is valid, so a rough one will do
+INDEX_TOL = 0.03  # in logits: any index is valid, so a rough one will do
 # Priors with SDs of 10 and 3.7 logits: too light to bias, enough to keep m off 0 and 1.
 CONSTANT_RIDGE, ANCHOR_RIDGE = 0.01, 0.075
 
@@ -54,6 +54,7 @@ class Anchors:
             self.loadings = np.vstack([self.loadings, components[:, -1] / sd / np.sqrt(sizes[-1])])
             self._binary.append(False)
         self.on_charts = self.loadings @ self.columns[:, study.rows]
+        self.extras_on_charts = [extra[study.rows] for extra in self.extras]
         #: The coefficients of each index that has been needed.
         self.indexes: dict[int, Array] = {}
 

@@ -21,8 +21,8 @@ from .._typing import Array, Block
 NORMAL_KURTOSIS = 3.0
 #: Sampling noise gives a normal covariate an asymmetry of up to the first value.
 ASYMMETRY_RAMP = 0.08, 0.95
-#: With this many degrees of freedom the tilt gives the Wald limits, so it is not worth computing.
-DF_RAMP = 400, 200
+#: With this many degrees of freedom the tilt is close to Wald's limits, and not worth its cost.
+DF_RAMP = 120, 60
 TINY = 1e-30
 
 

@@ -35,18 +35,20 @@ def newton(
 ) -> Solution:
     """Minimise the summed loss + ridge * b^2 / 2 + l1 * |b|, for columns ``x`` (k x n).
 
-    ``tol`` bounds the fall in the objective that one more step would bring.
+    Without ``l1``, several problems on the same columns are solved at once if ``ridge`` and
+    ``weights`` have a row for each. ``tol`` bounds the fall that one more step would bring.
     """
     ridges = np.zeros(len(x)) + ridge
-    diagonal = np.diag(ridges + JITTER)
+    diagonal = (ridges + JITTER)[..., None] * np.eye(len(x))
 
-    def evaluate(coef: Array, eta: Array) -> tuple[float, Array]:
+    def evaluate(coef: Array, eta: Array) -> tuple[Array, Array]:
         losses, mean = loss.loss_and_mean(eta, y)
-        total = losses.sum() if weights is None else weights @ losses
-        total += ridges @ coef**2 / 2
-        return total + (0 if l1 is None else l1 @ np.abs(coef)), mean
+        if weights is not None:
+            losses *= weights
+        penalty = ridges * coef**2 / 2 + (0 if l1 is None else l1 * np.abs(coef))
+        return losses.sum(axis=-1) + penalty.sum(axis=-1), mean
 
-    coef = np.zeros(len(x)) if start is None else start
+    coef = np.zeros(ridges.shape) if start is None else start
     eta = coef @ x
     objective, mean = evaluate(coef, eta)
     for _ in range(MAX_ITERATIONS):
@@ -55,23 +57,24 @@ def newton(
         if weights is not None:
             residual *= weights
             curvature *= weights
-        gradient = x @ residual + ridges * coef
-        hessian = (x * curvature) @ x.T + diagonal
+        gradient = residual @ x.T + ridges * coef
+        hessian = (x * curvature[..., None, :]) @ x.T + diagonal
         if l1 is None:
-            step = -np.linalg.solve(hessian, gradient)
+            step = -np.linalg.solve(hessian, gradient[..., None])[..., 0]
         else:
             step, gradient = _orthant_step(coef, gradient, hessian, l1)
-        if -(gradient @ step) < tol:
+        if (gradient * step).sum(axis=-1).min() > -tol:
             return Solution(coef=coef, mean=mean, converged=True)
         change = step @ x
-        size = min(1.0, loss.max_step / max(change.max(), -change.min(), JITTER))
+        size = np.minimum(loss.max_step / (np.abs(change).max(axis=-1, keepdims=True) + JITTER), 1)
         for _ in range(MAX_HALVINGS):
             new_coef = coef + size * step
             new_eta = eta + size * change
             new_objective, mean = evaluate(new_coef, new_eta)
-            if new_objective <= objective + ROUNDING * abs(objective):
+            rose = ~(new_objective <= objective + ROUNDING * abs(objective))
+            if not rose.any():
                 break
-            size /= 2
+            size = size / (1 + rose[..., None])
         coef, eta, objective = new_coef, new_eta, new_objective
     return Solution(coef=coef, mean=mean, converged=False)
 

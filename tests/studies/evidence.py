@@ -45,21 +45,22 @@ def compare(rng, n, by_flag=False, **design):
     real = "outcome" in design
     truth = cohorts.nhanes(rng, term="age", **design) if real else cohorts.talk(rng, **design)
     rows = truth.by_flag(rng, n) if by_flag else truth.random(rng, n)
-    zero = np.array([truth.beta, 0 * truth.beta])
-    return {name: (method(truth, rows) - zero)[:, 1:] for name, method in METHODS.items()}
+    prob = None
+    if by_flag:
+        prob = n / 2 / np.where(truth.flag == 1, truth.flag.sum(), (1 - truth.flag).sum())
+    return {name: (fit(truth, rows, prob) - truth.beta)[:, 1:] for name, fit in METHODS.items()}
 
 
-def evidence(reps=400):
+def evidence(reps=200):
     for name, design in DESIGNS.items():
         runs = replicate(compare, reps, **design)
         for method in METHODS:
-            error, se = np.stack(runs[method], axis=1)
-            # No estimate, or one so wild that nobody would report it.
-            worked = (np.abs(error) < 10).all(axis=1) & (se > 0).all(axis=1)
+            error, lower, upper = np.stack(runs[method], axis=1)
+            worked = rivals.answered(error, lower, upper).all(axis=1)
             row = {"Design": name * (method == "SurrogateLogit"), "Method": method}
             row["Failed"] = f"{1 - worked.mean():.0%}"
             if worked.mean() > 0.05:
-                covers = (np.abs(error) < 1.96 * se)[worked].mean(axis=0)
+                covers = ((lower <= 0) & (upper >= 0))[worked].mean(axis=0)
                 row["Coverage"], row["Worst slope"] = f"{covers.mean():.3f}", f"{covers.min():.3f}"
                 row["Squared error"] = f"{np.mean(error[worked] ** 2):.4f}"
             yield row

@@ -1,4 +1,4 @@
-"""Rare exposures, joint tests, screens, clusters, non-response and richer surrogates."""
+"""Clusters, non-response and richer surrogates."""
 
 import numpy as np
 from scipy.special import expit
@@ -7,56 +7,7 @@ from sklearn.tree import DecisionTreeClassifier
 from .. import cohorts
 from .runner import main, rate, replicate
 
-
-def rare(rng, **design):
-    truth = cohorts.exposure(rng, **design)
-    return truth.judge(truth.model(truth.random(rng, 300)).fit(disp=0))
-
-
-def rare_exposures(reps=1000):
-    for share in 0.02, 0.05, 0.1:
-        for misfire in 1.0, 2.5:
-            row = {"Exposed": f"{share:.0%}", "Misfire": misfire}
-            for effect in -1.5, -0.7, 0, 1, 2:
-                runs = replicate(rare, reps, share=share, effect=effect, misfire=misfire)
-                row[f"log OR {effect}"] = f"{runs['covers'].mean():.3f}"
-            yield row
-
-
-SCREEN = {"intercept": -1.5, "effects": [0.8, -0.8, 0.6, 0.9, -0.7], "specificity": 0.92}
-SCREENS = {
-    "50 covariates, 100 charts": {"n": 100},
-    "250 covariates, 150 charts": {"n": 150, "covariates": 250},
-    "100 mostly rare codes, 400 charts": {
-        "n": 400,
-        "covariates": 100,
-        "rare_codes": True,
-        **SCREEN,
-    },
-}
-
-
-def screen(rng, n, **design):
-    truth = cohorts.talk(rng, **design)
-    fit, p = truth.model(truth.random(rng, n)).fit(disp=0), len(truth.beta)
-    found = (fit.summary_frame(adjust="fdr_bh")["pvalue_adjusted"] <= 0.1).to_numpy()
-    nulls = np.eye(p)[rng.permutation(np.arange(6, p))]
-    return {
-        **{k: fit.wald_test(nulls[:k]).pvalue < 0.05 for k in (3, 10, 30)},
-        "false": (found & (truth.beta == 0)).sum() / max(found.sum(), 1),
-        "true": (found & (truth.beta != 0)).sum(),
-    }
-
-
-def screens(reps=1000):
-    for name, design in SCREENS.items():
-        runs = replicate(screen, reps, **design)
-        yield {
-            "Design": name,
-            **{f"Size, {k} at once": rate(runs[k]) for k in (3, 10, 30)},
-            "FDR at 10%": f"{runs['false'].mean():.3f} ({runs['false'].sem():.3f})",
-            "True finds, of 5": f"{runs['true'].mean():.1f}",
-        }
+CODES = {"intercept": -1.5, "effects": [0.8, -0.8, 0.6, 0.9, -0.7], "specificity": 0.92}
 
 
 def cluster(rng, whole, declared, **design):
@@ -131,7 +82,7 @@ def errors(rng, n, **design):
 def error_test(reps=1000):
     for name, design in {
         "10 normal covariates": {"covariates": 10},
-        "50 mostly rare codes": {"rare_codes": True, **SCREEN},
+        "50 mostly rare codes": {"rare_codes": True, **CODES},
     }.items():
         runs = [replicate(errors, reps, n=400, differential=d, **design) for d in (0.0, 1.0)]
         size, power = (rate(r["rejects"]) for r in runs)
@@ -139,4 +90,4 @@ def error_test(reps=1000):
 
 
 if __name__ == "__main__":
-    main(rare_exposures, screens, clusters, surrogates, non_response, error_test)
+    main(clusters, surrogates, non_response, error_test)

@@ -9,14 +9,40 @@ from ppi_py import ppi_logistic_ci
 
 def _guarded(analysis):
     def run(truth, rows, prob=None):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            try:
-                return analysis(truth, rows, prob)
-            except (np.linalg.LinAlgError, ValueError):
-                return np.full((3, len(truth.beta)), np.nan)
+        return _or_nothing(lambda: analysis(truth, rows, prob), len(truth.beta))
 
     return run
+
+
+def _or_nothing(analysis, columns):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return analysis()
+        except (np.linalg.LinAlgError, ValueError):
+            return np.full((3, columns), np.nan)
+
+
+def ppi_limits(interval, x, y, surrogate, rows, prob=None, weights=1.0):
+    """One of ppi_py's intervals, with its documented weights for the review and the analysis."""
+    rest = np.ones(len(y), bool)
+    rest[rows] = False
+    weights = weights * np.ones(len(y))
+    w, w_unlabeled = weights[rows], weights[rest]
+    if prob is not None:
+        w, w_unlabeled = w / prob[rows], w_unlabeled / (1 - prob[rest])
+    data = x[rows], y[rows], surrogate[rows], x[rest], surrogate[rest]
+
+    def analysis():
+        lower, upper = interval(*data, alpha=0.05, w=w, w_unlabeled=w_unlabeled)
+        return np.array([(lower + upper) / 2, lower, upper])
+
+    return _or_nothing(analysis, x.shape[1])
+
+
+def answered(error, lower, upper):
+    """Whether there is an interval, round an estimate that is not too wild to be reported."""
+    return (np.abs(error) < 10) & (lower < upper)
 
 
 def _table(fit):
@@ -26,18 +52,6 @@ def _table(fit):
 def _logit(y, x):
     fit = sm.Logit(y, x).fit(disp=0)
     return _table(fit) * (1 if fit.mle_retvals["converged"] else np.nan)
-
-
-def ppi_limits(interval, x, y, surrogate, rows, prob=None):
-    """One of ppi_py's intervals. Given the chances of review, it gets its documented weights."""
-    rest = np.ones(len(y), bool)
-    rest[rows] = False
-    weights = {}
-    if prob is not None:
-        weights = {"w": 1 / prob[rows], "w_unlabeled": 1 / (1 - prob[rest])}
-    labelled = x[rows], y[rows], surrogate[rows]
-    lower, upper = interval(*labelled, x[rest], surrogate[rest], alpha=0.05, **weights)
-    return np.array([(lower + upper) / 2, lower, upper])
 
 
 @_guarded
