@@ -9,7 +9,7 @@ project = "statsmodels-surrogate"
 author = "The statsmodels-surrogate developers"
 release = statsmodels_surrogate.__version__
 
-extensions = ["sphinx.ext.autodoc", "sphinx.ext.napoleon", "runnable"]
+extensions = ["sphinx.ext.autodoc", "sphinx.ext.napoleon", "runnable", "to_notebook"]
 exclude_patterns = ["_build"]
 default_role = "py:obj"
 highlight_language = "text"

@@ -5,6 +5,7 @@ import base64
 import contextlib
 import io
 import tempfile
+import time
 import warnings
 from typing import ClassVar
 
@@ -12,12 +13,23 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from docutils import nodes
 from docutils.parsers.rst import directives
+from matplotlib.figure import Figure
+from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
+from sphinx.util.matching import patmatch
 
 DPI = 144
 SCRATCH = tempfile.TemporaryDirectory()
 plt.switch_backend("agg")
 pd.set_option("display.width", 80, "display.max_columns", 20)
+
+
+class example(nodes.container):
+    """A block and its output. Its ``code`` is what the reader sees, so blank if it is hidden."""
+
+
+class answer(nodes.container):
+    """The answer to an exercise."""
 
 
 def html(text):
@@ -44,7 +56,19 @@ class Run(SphinxDirective):
     }
 
     def run(self):
-        page, code = self.env.current_document, "\n".join(self.content)
+        code = "\n".join(self.content)
+        block = example(code="" if "hide" in self.options else code)
+        if block["code"]:
+            block += nodes.literal_block(code, code, language="py")
+        if any(patmatch(self.env.docname, pattern) for pattern in self.config.run_pages):
+            start = time.process_time()
+            block += self.output(code)
+            seconds = time.process_time() - start
+            logging.getLogger(__name__).verbose("%s ran in %.2f s", self.get_location(), seconds)
+        return [block]
+
+    def output(self, code):
+        page = self.env.current_document
         if "run_folder" not in page:
             page["run_folder"] = tempfile.mkdtemp(dir=SCRATCH.name)
             page["run_names"] = {"__name__": "__main__"}
@@ -54,6 +78,8 @@ class Run(SphinxDirective):
             contextlib.redirect_stdout(printed),
             warnings.catch_warnings(action="error"),
         ):
+            # An example may end in plt.show(), as a reader's script would.
+            warnings.filterwarnings("ignore", "FigureCanvasAgg is non-interactive")
             try:
                 value = evaluate(code, page["run_names"], self.get_location())
             except Exception as error:
@@ -66,11 +92,11 @@ class Run(SphinxDirective):
                     raise self.error("The block did not raise a ValueError.")
             pictures = [self.picture(plt.figure(number)) for number in plt.get_fignums()]
 
-        shown = [] if "hide" in self.options else [nodes.literal_block(code, code, language="py")]
+        shown = []
         if text := printed.getvalue().rstrip():
             kind = "refusal" if "raises" in self.options else "printed"
             shown.append(nodes.literal_block(text, text, language="text", classes=["output", kind]))
-        if isinstance(value, pd.DataFrame) or hasattr(value, "as_html"):
+        if hasattr(value, "_repr_html_") and not isinstance(value, Figure):
             shown.append(html(f'<div class="rendered">{value._repr_html_()}</div>'))
         return shown + pictures
 
@@ -90,10 +116,12 @@ class Answer(SphinxDirective):
 
     def run(self):
         opening = html('<details class="answer"><summary>Answer</summary>')
-        return [opening, *self.parse_content_to_nodes(), html("</details>")]
+        return [answer("", opening, *self.parse_content_to_nodes(), html("</details>"))]
 
 
 def setup(app):
+    # To work on a few pages, run only theirs: -D run_pages=lesson,howto/*
+    app.add_config_value("run_pages", ["**"], "env")
     app.add_directive("run", Run)
     app.add_directive("answer", Answer)
     # Output depends on the package and not just on the page, so no page is ever up to date.
