@@ -25,7 +25,8 @@ def test_the_summary_counts_the_rows(cohort):
     summary = fit.summary()
     facts = dict(summary.tables[0].data)
     assert isinstance(summary, Summary)
-    assert "Augmented Decorrelated Score Tests" in str(summary)
+    assert str(summary).split("\n")[0].strip() == "Log Odds Ratios, Corrected by Chart Review"
+    assert facts["Review model:"].startswith("estimated from flag")
     assert (facts["No. Observations:"], facts["Rows dropped:"]) == ("2,830", "70")
     assert (facts["Reviewed:"], facts["Reviewed cases:"]) == (
         f"{used.y.count()}",
@@ -191,6 +192,13 @@ def test_a_missing_categorical_surrogate_is_counted_once(cohort):
         summary = model.fit().review_summary()
         assert summary.tables[2].data[1:] == [["site", "30"]]
         assert dict(summary.tables[0].data)["Surrogate:"] == "flag, site"
+
+
+def test_the_review_model_is_put_in_words(cohort):
+    cohort.loc[:299, "site"] = np.nan
+    fit = SurrogateLogit.from_formula("y ~ x1", cohort, "flag + site").fit()
+    assert "estimated from flag, site and whether it was recorded" in text(fit.summary())
+    assert str(fit.summary(exponentiate=True)).split()[:2] == ["Odds", "Ratios,"]
 
 
 def test_names_and_title_as_in_statsmodels(results):

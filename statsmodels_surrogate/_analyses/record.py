@@ -111,18 +111,20 @@ def _review_model(study: Study, review: ReviewModel) -> str:
     picking = review.picking
     among = "" if study.sensitivity is None else "among the flagged, "
     if review.picked.all():
-        return "every row"
+        return "every chart was requested"
     if study.sensitivity is not None and review.picked[study.flagged].all():
-        return "every flagged row"
-    found = f"; added, as they predict review: {_in_words(picking.added)}" * bool(picking.added)
+        return "every flagged chart was requested"
     if study.design.prob is not None:
-        return f"{among}known probabilities{found}"
-    terms = _in_words(picking.terms)
-    if study.design.terms is not None:
-        return among + (f"declared, by {terms}" if terms else "simple random sample")
-    if not terms and not found:
-        return f"{among}taken as random, as nothing clearly predicts review"
-    return f"{among}estimated, by {terms or 'a constant'}{found}"
+        source = "known probabilities"
+    elif study.design.terms is not None:
+        terms = _in_words(picking.terms)
+        source = f"declared to depend on {terms}" if terms else "simple random sample"
+    elif picking.terms:
+        source = f"estimated from {_in_words(picking.terms)}"
+    else:
+        source = "estimated" if picking.added else "taken as a simple random sample"
+    found = f"; review was found to depend on {_in_words(picking.added)}"
+    return among + source + found * bool(picking.added)
 
 
 def _response_model(review: ReviewModel) -> str | None:
@@ -132,7 +134,15 @@ def _response_model(review: ReviewModel) -> str | None:
 
 
 def _in_words(terms: list[str]) -> str:
-    return ", ".join(terms).replace(IS_MISSING, " (missing or not)")
+    """List the terms by their variables, as in "flag and whether it was recorded"."""
+    phrases: list[str] = []
+    for term in terms:
+        name = LEVEL_IN_NAME.sub("", term.removesuffix(IS_MISSING))
+        if term.endswith(IS_MISSING):
+            phrases.append(f"whether {'it' if phrases[-1:] == [name] else name} was recorded")
+        elif name not in phrases:
+            phrases.append(name)
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
 
 
 def _levels(study: Study, labels: Labels) -> list[Level]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from .._analyses.estimates import Estimates
 from .._analyses.record import Level, Record
-from .._equations.effects import ODDS_RATIO, Effect
+from .._equations.effects import MEAN_RATIO, Effect
 from .._inputs.labels import Labels
 from . import coefficients
 from . import review_facts as facts
@@ -67,7 +67,7 @@ def fit_summary(
     notes = [
         *facts.notes(labels, record),
         "z is the augmented decorrelated score statistic. eq. rev. (equivalent reviews) is the "
-        "number of random charts that Logit would need for the same precision.",
+        "number of random charts that would be as precise without a surrogate.",
         *coefficients.adjustment_note(table, display.adjust),
     ]
     if dropped:
@@ -89,8 +89,9 @@ def fit_summary(
 
 
 def _title(effect: Effect, exponentiate: bool) -> str:
-    model = "Logit" if effect is ODDS_RATIO else effect.name.title()
-    return f"Surrogate {model}: Augmented Decorrelated Score Tests"
+    scale = "Log " if effect.is_ratio and not exponentiate else ""
+    effects = "Ratios of Means" if effect is MEAN_RATIO else f"{effect.name.title()}s"
+    return f"{scale}{effects}, Corrected by Chart Review"
 
 
 def _thin_levels(levels: list[Level], is_binary: bool) -> list[str]:
