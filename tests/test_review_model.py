@@ -215,6 +215,13 @@ def test_lost_charts_lower_the_known_probabilities(truth, rng):
     assert_allclose(model._review.prob, shares(rows, truth.flag), rtol=1e-4)
 
 
+def test_a_loss_too_small_to_detect_is_allowed_for(truth, rng):
+    prob, rows = np.full(8000, 0.025), np.isin(np.arange(8000), truth.random(rng, 180))
+    review = truth.model(rows, sampling_prob=prob)._review
+    assert_allclose(review.prob, shares(rows, truth.flag))
+    assert not review.picking.lost
+
+
 def test_a_loss_that_depends_on_a_covariate_is_found(truth, rng):
     exposed = truth.x[:, 1]
     rows = rng.random(8000) < 0.2 * np.where(exposed, 0.3, 1)

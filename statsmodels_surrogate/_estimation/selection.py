@@ -148,8 +148,9 @@ def _surrogate_terms(study: Study) -> list[Term]:
 def calibrated(study: Study, given: Array) -> Selection:
     """The user's probabilities p, allowing for charts that were lost without a trace.
 
-    After an evident shortfall, pi = p n / sum p within each value of the first flag, where n counts
-    the verdicts, and whatever else predicts the loss is added. Rows with p = 1 are scaled apart.
+    Within each value of the first flag, pi = p n / sum p, where n counts the verdicts. If none was
+    lost this only conditions on n, as the default model does. Rows with p = 1 are scaled apart, as
+    their losses are seen exactly. After an evident shortfall, whatever predicts it is added too.
     """
     picked = study.reviewed
     if not picked.any():
@@ -171,7 +172,7 @@ def calibrated(study: Study, given: Array) -> Selection:
     shortfall = expected.sum() - len(study.rows)
     variance = max(expected.sum() - given @ given, 1.0)
     if shortfall <= EVIDENT_SHORTFALL * np.sqrt(variance):
-        return Selection(prob=given)
+        return Selection(prob=prob)
     search = _Search(study, ReviewRegression(picked=picked, prob=prob, has_offset=True))
     if flag is not None:
         search.add([flag])
