@@ -103,6 +103,7 @@ def tilt(y, x, prob, m, j, sandwich_weight, other_variance):
     mode = minimize_scalar(lambda t: np.log1p((t / PRIOR_SCALE) ** 2) - loglike(t), (-1, 1)).x
     best = minimize_scalar(lambda t: -loglike(t), (-1, 1))
     _, expected, observed = moments(mode)
+    # The exposure is taken to move the flag by 1.5 logits or more.
     df = 2 * (u**2 @ ((m - mu) ** 2 + v / prob)) ** 2 / (u**4 @ (v * (1 - 3 * v) / prob**3))
     floor = 1 + min(u**2 @ (m - mu) ** 2 / (u**2 @ v), 1) * 3 / (3 + df)
     phi = max(sandwich_weight * observed / expected + 1 - sandwich_weight, floor)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,8 @@ class Imputation:
     kurtosis: float = NORMAL_KURTOSIS  # of Y given m, unless Y is binary
     noise: Array  # folds x p: how each fold's model would move the score
     chosen: Array  # p: the share of folds that added each covariate
+    #: The coefficients of each surrogate's regression on z.
+    indexes: list[Array] = field(default_factory=list)
     converged: bool = True
 
     def variance(self, rows: Any = slice(None)) -> Array:
@@ -84,6 +86,7 @@ def impute(study: Study, prob: Array, family: Family, imputer: Any = None) -> Im
         **residual_shape(study.verdicts, held_out, family, 1 / prob[rows]),
         noise=study.exog.column_sums(study.weighted(study.scaled_up(means))),
         chosen=models.added.mean(axis=0),
+        indexes=list(anchors.indexes.values()),
         converged=models.converged,
     )
 

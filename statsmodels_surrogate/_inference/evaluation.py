@@ -6,15 +6,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._estimation.covariance import COLLAPSED, Variances
+from .._estimation.covariance import COLLAPSED
 from .._estimation.fit import Fit
 from .._estimation.subsample import subsample
+from .._numerics.ramp import ramp
 from .._typing import Array
+from .contrasts import Contrasts
 from .curves import LEVELS, Curves
 from .groups import unbounded
-from .influence import Moments, Rows
+from .influence import ASYMMETRY_RAMP, Moments, Rows
 from .tilt import Influential, tilt
 
+#: With this many degrees of freedom the tilt is close to Wald's limits, and not worth its cost.
+DF_RAMP = 120, 60
+#: The tilt fades in as most folds add a covariate, and as its charts fall to a few dozen. Without
+#: it, a rare outcome's null covariates pass z = 3.8 five times as often as they should.
+ADDED_RAMP, ADDED_DF_RAMP = (0.4, 0.9), (40, 20)
 CELLS_AT_ONCE = 2**19  # of the rows x contrasts matrix of influences, to stay in the cache
 FEWEST_AT_ONCE = 32
 #: A contrast gets a subsample of its own if the common one has fewer of the rows that matter.
@@ -38,55 +45,46 @@ class Evaluation:
         )
 
 
-def evaluate(fit: Fit, contrasts: Array | None = None) -> Evaluation:
+def evaluate(fit: Fit, matrix: Array | None = None) -> Evaluation:
     """The curves of contrasts (k x coefficients) in the user's units, or of every column."""
-    exog, inverse = fit.study.exog, fit.covariance.inverse
-    one_step = exog.scaling.to_raw(fit.pilot.coef + fit.step)
-    if contrasts is not None:
-        contrasts = np.pad(contrasts, [(0, 0), (0, exog.p - contrasts.shape[1])])
-        one_step, inverse = contrasts @ one_step, contrasts @ inverse
-    variances = fit.covariance.variances(contrasts)
+    contrasts = Contrasts.of(fit, matrix)
     if fit.study.fully_reviewed:
-        return _ordinary(one_step, variances)
-    directions = inverse / np.sqrt(variances.model)[:, None]
-
+        return _ordinary(contrasts)
+    charts = Rows.charts(fit)
     parts: list[Evaluation] = []
     done: list[Array] = []
-    charts = Rows.charts(fit)
 
     def run(rows: Rows, which: Array, is_final: bool) -> Array:
         """Evaluate the contrasts that these rows can stand for, and return the others."""
-        left = []
+        left = [which[:0]]
         step = max(CELLS_AT_ONCE // len(rows.count), FEWEST_AT_ONCE)
         for start in range(0, len(which), step):
             some = which[start : start + step]
-            u = rows.influence(directions[some])
+            u = rows.influence(contrasts.directions[some])
             moments = rows.moments(u)
             if not is_final and not (fair := _is_fair(moments, rows)).all():
                 left.append(some[~fair])
                 some, u, moments = some[fair], u[:, fair], moments[fair]
             done.append(some)
-            parts.append(
-                _curves(
-                    fit, rows, charts, u, moments, directions[some], one_step[some], variances[some]
-                )
-            )
-        return np.concatenate(left) if left else which[:0]
+            parts.append(_curves(fit, contrasts[some], rows, charts, u, moments))
+        return np.concatenate(left)
 
-    is_whole = len(fit.subsample.rows) == exog.n
-    left = run(Rows.of(fit, fit.subsample), np.arange(len(one_step)), is_whole)
+    is_whole = len(fit.subsample.rows) == fit.study.exog.n
+    left = run(Rows.of(fit, fit.subsample), np.arange(len(contrasts)), is_whole)
     if len(left):
-        importance = _importance(fit, directions[left])
+        importance = _importance(fit, contrasts.directions[left])
         focused = subsample(fit.nuisance, fit.pilot, importance, ROWS_EACH * len(left))
         run(Rows.of(fit, focused), left, True)
     return Evaluation.joined(parts, np.argsort(np.concatenate(done)))
 
 
-def _ordinary(estimate: Array, variances: Variances) -> Evaluation:
+def _ordinary(contrasts: Contrasts) -> Evaluation:
     """With every chart read this is the usual fit, with robust standard errors."""
+    variances = contrasts.variances
     separated = variances.sandwich < COLLAPSED * variances.model
     weight = 1.0 * ~separated
-    curves = Curves.wald(estimate, np.sqrt(variances.blend(weight))).not_estimable(separated)
+    curves = Curves.wald(contrasts.one_step, np.sqrt(variances.blend(weight)))
+    curves = curves.not_estimable(separated)
     return Evaluation(curves=curves, sandwich_weight=weight, full_review_variance=curves.se**2)
 
 
@@ -108,41 +106,40 @@ def _importance(fit: Fit, directions: Array) -> Array:
     return fit.study.weighted(fit.study.weighted(squares))
 
 
+def _thinness(contrasts: Contrasts, moments: Moments) -> Array:
+    """The weight on the tilt.
+
+    It is the contrast's asymmetry, unless the charts are many. A covariate that the imputation
+    added gets it too: the pilot then sits where the same few charts put it, and the variance
+    measured there makes a large z larger still.
+    """
+    asymmetric = ramp(moments.asymmetry, *ASYMMETRY_RAMP) * ramp(moments.df, *DF_RAMP)
+    added = ramp(contrasts.added, *ADDED_RAMP) * ramp(moments.df, *ADDED_DF_RAMP)
+    return np.maximum(asymmetric, added)
+
+
 def _curves(
-    fit: Fit,
-    rows: Rows,
-    charts: Rows,
-    u: Array,
-    moments: Moments,
-    directions: Array,
-    one_step: Array,
-    variances: Variances,
+    fit: Fit, contrasts: Contrasts, rows: Rows, charts: Rows, u: Array, moments: Moments
 ) -> Evaluation:
     """Wald's curves, blended level by level with the tilt's where a contrast is thin."""
+    variances = contrasts.variances
     sandwich_weight = variances.sandwich_weight(moments.df)
-    curves = Curves.wald(one_step, np.sqrt(variances.blend(sandwich_weight)))
+    curves = Curves.wald(contrasts.one_step, np.sqrt(variances.blend(sandwich_weight)))
+    full_review_share = (moments.cohort + moments.full_review) / moments.total
     evaluation = Evaluation(
         curves=curves,
         sandwich_weight=sandwich_weight,
-        full_review_variance=variances.model
-        * (moments.cohort + moments.full_review)
-        / moments.total,
+        full_review_variance=variances.model * full_review_share,
     )
-    thinness = moments.thinness * (fit.nuisance.imputation.dispersion > 0)
+    thinness = _thinness(contrasts, moments) * (fit.nuisance.imputation.dispersion > 0)
     if not len(thin := np.flatnonzero(thinness)):
         return evaluation
 
-    moments, variances, weight = moments[thin], variances[thin], thinness[thin]
+    contrasts, moments, weight = contrasts[thin], moments[thin], thinness[thin]
+    variances = contrasts.variances
     on_cohort = Influential.of(rows, u if len(thin) == len(thinness) else u[:, thin], moments)
-    on_charts = Influential.of(charts, charts.influence(directions[thin]), moments)
-    tilted = tilt(
-        fit,
-        on_cohort,
-        on_charts,
-        moments,
-        sandwich_weight=sandwich_weight[thin],
-        design_effect=variances.design_effect,
-    )
+    on_charts = Influential.of(charts, charts.influence(contrasts.directions), moments)
+    tilted = tilt(fit, contrasts, on_cohort, on_charts, moments)
     limits = unbounded(fit, on_cohort, on_charts, moments)
     unit = np.sqrt(variances.model)
     # The tilt knows the charts' noise. The cohort's, and that of estimating m, are added to it.
@@ -156,7 +153,7 @@ def _curves(
         arms[thin] = np.where((is_open | limits.uninformed)[:, None] & (LEVELS > 0), np.inf, arm)
         return arms
 
-    estimate = one_step.copy()
+    estimate = curves.estimate.copy()
     estimate[thin] += weight * unit * tilted.correction
     curves = replace(
         curves,

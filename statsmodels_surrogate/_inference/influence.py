@@ -15,14 +15,11 @@ import numpy as np
 from .._equations.equation import Subsample
 from .._estimation.fit import Fit
 from .._matrix.design_matrix import DesignMatrix
-from .._numerics.ramp import ramp
 from .._typing import Array, Block
 
 NORMAL_KURTOSIS = 3.0
 #: Sampling noise gives a normal covariate an asymmetry of up to the first value.
 ASYMMETRY_RAMP = 0.08, 0.95
-#: With this many degrees of freedom the tilt is close to Wald's limits, and not worth its cost.
-DF_RAMP = 120, 60
 TINY = 1e-30
 
 
@@ -58,15 +55,15 @@ class Moments:
         return 2 * self.total**2 / (self.fourth_moment + TINY)
 
     @cached_property
-    def thinness(self) -> Array:
-        """The weight on the tilt: 0 for a normal covariate or an even split, 1 for a rare code.
+    def asymmetry(self) -> Array:
+        """Near 0 for a normal covariate or an even split, and near 1 for a rare code.
 
         It is the larger of the squared skewness of g, as a share of the most that it could be, and
         1 - 3 / kurtosis of u.
         """
         skewed = (self.skew / (self.absolute_skew + TINY)) ** 2
         heavy_tailed = 1 - NORMAL_KURTOSIS * self.u2**2 / (self.rows * self.u4 + TINY)
-        return ramp(np.maximum(skewed, heavy_tailed), *ASYMMETRY_RAMP) * ramp(self.df, *DF_RAMP)
+        return np.maximum(skewed, heavy_tailed)
 
     @property
     def g_unit(self) -> Array:

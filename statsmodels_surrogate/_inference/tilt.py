@@ -19,8 +19,10 @@ import numpy as np
 
 from .._equations.families import GAUSSIAN
 from .._estimation.fit import Fit
+from .._numerics.ramp import ramp
 from .._typing import Array
 from .cells import Cells, Pairs
+from .contrasts import Contrasts
 from .curves import LEVELS
 from .influence import TINY, Moments, Rows
 from .likelihood import TiltLikelihood
@@ -29,6 +31,7 @@ LINEAR = 1 / 16  # a row with less influence moves by under half a logit in a ti
 #: The degrees of freedom at which half of the surrogate's help is doubted. With none, a 2%
 #: exposure that multiplies the odds of a false flag by 12 is covered 91% of the time.
 DOUBT_DF = 3.0
+DIFFERS_RAMP = 0.5, 1.5  # logits of being flagged: less is chance, in a group of a hundred
 #: Where the likelihood is read, in standard errors from the estimate. Without a reviewed case it
 #: is nearly flat on one side, hence the long reach.
 OFFSETS = np.array([0.5, 1, 1.5, 2, 2.6, 3.3, 4.2, 5.5, 8, 13, 25, 60])
@@ -71,14 +74,10 @@ class Influential:
 
 
 def tilt(
-    fit: Fit,
-    cohort: Influential,
-    charts: Influential,
-    moments: Moments,
-    *,
-    sandwich_weight: Array,
-    design_effect: Array,
+    fit: Fit, contrasts: Contrasts, cohort: Influential, charts: Influential, moments: Moments
 ) -> Tilted:
+    design_effect = contrasts.variances.design_effect
+    sandwich_weight = contrasts.variances.sandwich_weight(moments.df)
     imputation = fit.nuisance.imputation
     # An amount has no logits, so its tilt is in residual standard deviations.
     t_unit = np.sqrt(imputation.dispersion) if imputation.family is GAUSSIAN else 1.0
@@ -86,7 +85,7 @@ def tilt(
     likelihood, linear_correction = _likelihood(fit, charts, g_scale, design_effect)
     t_hat, se = likelihood.estimate()
     overdispersion = _overdispersion(fit, charts, g_scale, t_hat, sandwich_weight)
-    overdispersion = np.maximum(overdispersion, _least_overdispersion(moments, design_effect))
+    overdispersion = np.maximum(overdispersion, _least_overdispersion(contrasts, moments))
 
     offsets = np.outer(se * np.sqrt(overdispersion), [*-OFFSETS[::-1], 0, *OFFSETS])
     t = t_hat[:, None] + offsets
@@ -137,15 +136,17 @@ def _overdispersion(
     return sandwich_weight * observed / (expected + 1e-300) + 1 - sandwich_weight
 
 
-def _least_overdispersion(moments: Moments, design_effect: Array) -> Array:
+def _least_overdispersion(contrasts: Contrasts, moments: Moments) -> Array:
     """A few charts that happen to agree with m prove nothing, so the floor is 1 or more.
 
-    The surrogate may also tell less among these rows than m, which was learnt on all the charts,
-    takes it to. Were it useless there, the variance that it explains would be back. Part of that
-    is allowed for, until there are charts enough to show it.
+    Where the cohort shows the surrogate behaving differently among these rows, it may also tell
+    less there than m takes it to. Were it useless, the variance that it explains would be back.
+    Part of that is allowed for, until there are charts enough to show it.
     """
     explained = np.minimum(moments.cohort / (moments.full_review + TINY), 1)
-    return 1 + explained * DOUBT_DF / (DOUBT_DF + moments.df / design_effect)
+    differs = ramp(contrasts.on_surrogate * moments.u_unit, *DIFFERS_RAMP)
+    df = moments.df / contrasts.variances.design_effect
+    return 1 + explained * differs * DOUBT_DF / (DOUBT_DF + df)
 
 
 def _contrast_at(
