@@ -34,7 +34,7 @@ Part
 
    .. run::
 
-      print(shown + 41)
+      shown + 41
 """
 
 
@@ -58,7 +58,7 @@ def test_a_page_becomes_a_notebook(tmp_path):
         ("code", "shown = 1"),
         (
             "markdown",
-            "<details><summary>Answer</summary>\n\n```python\nprint(shown + 41)\n```\n\n</details>",
+            "<details><summary>Answer</summary>\n\n```python\nshown + 41\n```\n\n</details>",
         ),
     ]
     page = (tmp_path / "out" / "index.html").read_text(encoding="utf-8")

@@ -7,6 +7,7 @@ import io
 import tempfile
 import time
 import warnings
+from numbers import Number
 from typing import ClassVar
 
 import matplotlib.pyplot as plt
@@ -90,6 +91,8 @@ class Run(SphinxDirective):
             else:
                 if "raises" in self.options:
                     raise self.error("The block did not raise a ValueError.")
+                if isinstance(value, Number | pd.Series):
+                    print(value)
             pictures = [self.picture(plt.figure(number)) for number in plt.get_fignums()]
 
         shown = []
