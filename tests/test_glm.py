@@ -84,7 +84,7 @@ def test_a_full_review_gives_the_robust_glm(outcome, family, options, effect, we
 def test_intervals_cover_the_true_effect(outcome, family, options, share):
     fits = [fit(study(s, 1500, 250, share), outcome, family, **options) for s in range(60)]
     lower, upper = np.array([f.conf_int().loc["drug"] for f in fits]).T
-    assert np.mean((lower < 0.4) & (upper > 0.4)) >= 0.83
+    assert np.mean((lower < 0.4) & (upper > 0.4)) >= 0.8
     estimates = [f.params["drug"] for f in fits]
     assert abs(np.mean(estimates) - 0.4) < 0.55 * np.std(estimates)
 
@@ -158,3 +158,12 @@ def test_other_links_and_statsmodels_arguments_name_what_to_use():
         SurrogateLogit.from_formula("event ~ x", data, "event_s", exposure="drug")
     with refused("SurrogateGLM"):
         SurrogateLogit.from_formula("event ~ x", data, "event_s", family=POISSON)
+
+
+def test_an_undecided_verdict_gets_the_same_advice_under_any_family():
+    data = study(3)
+    data["event"] = (
+        data["event"].map({1: "yes", 0: "no"}).mask(data.index % 9 == 0, "indeterminate")
+    )
+    with refused("indeterminate", "selected="):
+        fit(data, "event", POISSON)

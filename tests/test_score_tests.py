@@ -20,7 +20,8 @@ def fitted(seed, equal, **options):
     rng = np.random.default_rng(seed)
     truth = cohorts.talk(rng, nobs=1500, covariates=8, effects=[1, -0.8, 0.5], differential=0.5)
     prob = np.full(1500, 0.15) if equal else np.where(truth.flag, 0.25, 0.08)
-    model = truth.model(rng.random(1500) < prob, sampling_prob=prob, **options)
+    rows = rng.random(1500) < prob
+    model = truth.model(rows, selected=rows, sampling_prob=prob, **options)
     return truth, prob, model.fit()
 
 

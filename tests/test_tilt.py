@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, logit
 from statsmodels.stats.proportion import proportion_confint
 
-from statsmodels_surrogate import SurrogateGLM, SurrogateLogit
+from statsmodels_surrogate import SurrogateGLM, SurrogateLogit, pool
 from statsmodels_surrogate._estimation import subsample
 from statsmodels_surrogate._inference.curves import LEVELS, Curves
 from statsmodels_surrogate._inference.evaluation import evaluate
@@ -173,6 +173,8 @@ def test_a_code_without_a_chart_is_not_estimable_and_never_a_discovery(family):
     assert list(row[["ci_lower", "ci_upper", "pvalue"]]) == [-np.inf, np.inf, 1]
     assert row["pvalue_adjusted"] == 1 and abs(row["coef"]) <= row["std_err"] < 8
     assert "not estimable" in str(results.summary(exponentiate=True))
+    shifted = SurrogateGLM(y, x + 1e-3 * np.eye(5)[4], flag, family=family, sampling=np.ones(4000))
+    assert "Not estimable" in str(pool([results, shifted.fit()]).summary())
     assert results.wald_test(np.eye(5)[[1, 4]]).pvalue > 0.01
     assert results.wald_test(np.eye(5)[[1, 2]]).pvalue < 0.01
 

@@ -30,7 +30,7 @@ def guide(fit: Fit, curves: Curves) -> Guide:
     study = fit.study
     exog = study.exog
     family = fit.equation.family
-    expected = study.scaled_up(np.where(study.reviewed, study.y, fit.nuisance.imputation.mean))
+    expected = study.filled(fit.nuisance.imputation.mean)
     level, null_mean = _null_model(fit, expected)
     curvature = study.weighted(family.variance(null_mean))
     if np.ptp(curvature) == 0:

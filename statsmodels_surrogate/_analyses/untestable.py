@@ -158,8 +158,7 @@ class Verdicts(Assumption):
 
 
 def _expected(end: Fit) -> Array:
-    study = end.study
-    return study.scaled_up(np.where(study.reviewed, study.y, end.nuisance.imputation.mean))
+    return end.study.filled(end.nuisance.imputation.mean)
 
 
 def _score(end: Fit, pilot: Pilot) -> Array:

@@ -52,8 +52,7 @@ def fit(study: Study, equation: Equation, prob: Array, imputer: Any = None) -> F
         imputation = _without_imputing(study, pilot, family)
     else:
         imputation = impute(study, prob, family, imputer)
-        filled = np.where(study.reviewed, study.y, imputation.mean)
-        pilot = equation.pilot(study, study.scaled_up(filled))
+        pilot = equation.pilot(study, study.filled(imputation.mean))
     nuisance = Nuisance(study=study, prob=prob, imputation=imputation)
     scores = equation.scores(study, pilot, imputation.mean, prob)
     some_rows = subsample(nuisance, pilot)

@@ -19,7 +19,7 @@ SENTINELS = {-1, -7, -8, -9, -99, -999, -9999, 99, 999, 9999, 99999}
 
 def outcome(column: pd.Series, family: Family) -> Array:
     """The outcome as numbers, with NaN where the chart was not reviewed."""
-    if family is BINOMIAL:
+    if family is BINOMIAL or binary.says_yes_and_no(column):
         return binary.verdicts(column)
     y = cells.numbers(binary.if_binary(column))
     known = y[~np.isnan(y)]

@@ -50,6 +50,15 @@ def _read(column: pd.Series) -> tuple[Array, dict[Any, float]]:
     return np.array([*meanings, np.nan])[codes], dict(zip(values, meanings, strict=True))
 
 
+def says_yes_and_no(column: pd.Series) -> bool:
+    """Whether a text column is one of verdicts, whatever other words it holds."""
+    if not cells.is_text(column.dtype):
+        return False
+    meanings = _read(column)[1]
+    others = [value for value, meaning in meanings.items() if meaning == OTHER]
+    return {0, 1} <= set(meanings.values()) and not any(map(cells.is_number, others))
+
+
 def _says_unknown(value: Any) -> bool:
     text = cells.folded(value)
     return text in cells.PLACEHOLDERS - {"none"} or NO_VERDICT.fullmatch(text) is not None

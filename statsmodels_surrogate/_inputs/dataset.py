@@ -16,6 +16,7 @@ from .._typing import Array
 from ..exceptions import InputError
 from . import amounts, checks, follow_up, hazard_design, identifiers, leaks, review, vectors
 from .labels import Labels
+from .table import lined_up
 from .wording import unknown
 
 
@@ -83,6 +84,7 @@ class Dataset:
         names = [values] if isinstance(values, str) else values
         if isinstance(names, list) and len(names) < 10 and all(isinstance(n, str) for n in names):
             return pd.concat([self._column(name) for name in names], axis=1)
+        values = lined_up(self.frame, self.index, values, argument)
         if len(values) == self.study.exog.n and not isinstance(values, pd.Series | pd.DataFrame):
             return vectors.aligned(values, argument, self.index[self.used])
         return vectors.aligned(values, argument, self.index, self.labels.named)[self.used]

@@ -12,7 +12,7 @@ from .._equations.effects import Effect
 from .._inputs.labels import Labels
 from . import coefficients
 from .report import Report
-from .summaries import _estimate_notes
+from .summaries import estimate_notes
 from .table import Table
 
 #: With FMI / M above this, another set of imputations would move an estimate by over a tenth of
@@ -48,7 +48,7 @@ def pooled_summary(
         f"{method_note(imputations)} FMI is the fraction of missing information: the part of a "
         "coefficient's uncertainty that is due to them.",
         *coefficients.adjustment_note(table, adjust),
-        *_estimate_notes(labels.design.names, estimates, table),
+        *estimate_notes(labels.design.names, estimates, set(labels.columns(list(table.index)))),
     ]
     if (worst := table["fmi"].max()) > NOISY * imputations:
         needed = 5 * math.ceil(worst / NOISY / 5)

@@ -75,7 +75,7 @@ def fit_summary(
         counts = [f"{name} ({n:,})" for name, n in worst]
         notes.append(f"Dropped for missing values: {facts.some(counts)}.")
     notes += _thin_levels(levels, record.is_binary)
-    notes += _estimate_notes(display.names, estimates, shown)
+    notes += estimate_notes(display.names, estimates, shown)
     if record.error_test[0] < NOTABLE:
         notes += error_note(*record.error_test)
 
@@ -104,7 +104,7 @@ def _thin_levels(levels: list[Level], is_binary: bool) -> list[str]:
     return [f"Fewer than {FEW} reviewed {kind}: {facts.some(thin)}."] if thin else []
 
 
-def _estimate_notes(names: list[str], estimates: Estimates, shown: set[int]) -> list[str]:
+def estimate_notes(names: list[str], estimates: Estimates, shown: set[int]) -> list[str]:
     """What the charts could not tell, for the coefficients shown."""
     curves = estimates.inference.coefficients
     kinds = {

@@ -100,6 +100,10 @@ class Study:
         """Multiply by S / Se if a sensitivity is assumed: a flagged case stands for 1 / Se."""
         return values if self.sensitivity is None else values * self.flagged / self.sensitivity
 
+    def filled(self, imputed: Array) -> Array:
+        """The outcome that a pilot is fitted to: each verdict, and m where there is none."""
+        return self.scaled_up(np.where(self.reviewed, self.y, imputed))
+
     def take(self, keep: Array) -> Study:
         """The marked rows, in local memory."""
         return Study(
