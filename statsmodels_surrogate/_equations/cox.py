@@ -59,6 +59,29 @@ class CoxPilot(Pilot):
         )
         return 1 + self.baseline.relative * np.maximum(spared, 0)
 
+    def timing_variance(self, study: Study, imputed: Array) -> Array | None:
+        """The variance of exp(eta) Lambda(T) about its imputation, from the charts' own errors.
+
+        Within each cell of the flag by the verdict, it is taken to grow as exp(2 eta).
+        """
+        if self.exits is None:
+            return None
+        baseline = self.baseline
+        cumulative = np.cumsum(baseline.hazard)
+        squares = baseline.relative**2
+        rows = study.rows
+        side = 1 * study.flagged if study.surrogates.flags else np.zeros(len(imputed), int)
+        variance = np.zeros(len(imputed))
+        for verdict, stops in enumerate([self.exits.without, self.exits.with_event]):
+            charts = rows[study.verdicts == verdict]
+            error = cumulative[baseline.spells.line.verified[charts]]
+            error -= cumulative[stops[:, charts]].mean(axis=0)
+            found = np.bincount(side[charts], squares[charts] * error**2, 2)
+            sizes = np.bincount(side[charts], squares[charts], 2)
+            rate = found / np.where(sizes > 0, sizes, 1)
+            variance += (imputed if verdict else 1 - imputed) * rate[side] * squares
+        return variance
+
     def drift(self, rows: Array, directions: Array) -> Array | None:
         """Return (xbar(t) - xbar)'d, at the time and in the stratum of each row's event."""
         if not self.drifts:

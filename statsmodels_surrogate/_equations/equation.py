@@ -31,6 +31,10 @@ class Pilot:
         """How far each row's residual moves for a unit of its outcome, if that is not by 1."""
         return None
 
+    def timing_variance(self, study: Study, imputed: Array) -> Array | None:
+        """The variance of each row's residual that is left once its outcome is known, if any."""
+        return None
+
     def drift(self, rows: Array, directions: Array) -> Array | None:
         """What to take from z'd (rows x k), if a row is compared only with some of the others."""
         return None
