@@ -162,10 +162,10 @@ def test_compare_takes_the_codes_as_phreg_would():
 
 def test_the_charts_alone_ignore_the_flag_and_its_time():
     cohort = small(6)
-    data = cohort.data.assign(prob=0.2)
+    data = cohort.data
     other = data.assign(flag=np.roll(data["flag"], 1), flag_time=np.roll(data["flag_time"], 1))
     first, second = (
-        cohort.model(d, sampling_prob="prob").fit().compare().summary_frame()["charts"]
+        cohort.model(d, sampling="1").fit().compare().summary_frame()["charts"]
         for d in (data, other)
     )
     assert_allclose(first, second, atol=1e-9)
