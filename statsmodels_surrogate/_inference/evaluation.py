@@ -19,9 +19,12 @@ from .tilt import Influential, tilt
 
 #: With this many degrees of freedom the tilt is close to Wald's limits, and not worth its cost.
 DF_RAMP = 120, 60
-#: The tilt fades in as most folds add a covariate, and as its charts fall to a few dozen. Without
-#: it, a rare outcome's null covariates pass z = 3.8 five times as often as they should.
-ADDED_RAMP, ADDED_DF_RAMP = (0.4, 0.9), (40, 20)
+#: About what Student's t on 9 degrees of freedom adds between the 95% and 99.9% limits.
+#: Without this much more room in the far tail, a rare outcome's null covariates pass z = 3.8 five
+#: times as often as they should. It fades in beyond the 95% limits, as most folds add the
+#: covariate, and as its degrees of freedom fall.
+FAR_TAIL_STRETCH = 0.25
+FAR_TAIL_RAMP, ADDED_RAMP, ADDED_DF_RAMP = (2.25, 3.0), (0.4, 0.9), (40, 20)
 CELLS_AT_ONCE = 2**19  # of the rows x contrasts matrix of influences, to stay in the cache
 FEWEST_AT_ONCE = 32
 #: A contrast gets a subsample of its own if the common one has fewer of the rows that matter.
@@ -106,16 +109,16 @@ def _importance(fit: Fit, directions: Array) -> Array:
     return fit.study.weighted(fit.study.weighted(squares))
 
 
-def _thinness(contrasts: Contrasts, moments: Moments) -> Array:
-    """The weight on the tilt.
+def _wald(contrasts: Contrasts, variance: Array, df: Array) -> Curves:
+    """Wald's curves, with longer far tails for a covariate that the imputation added.
 
-    It is the contrast's asymmetry, unless the charts are many. A covariate that the imputation
-    added gets it too: the pilot then sits where the same few charts put it, and the variance
-    measured there makes a large z larger still.
+    The pilot then sits where the same few charts put it, and the variance measured there makes a
+    large z larger still.
     """
-    asymmetric = ramp(moments.asymmetry, *ASYMMETRY_RAMP) * ramp(moments.df, *DF_RAMP)
-    added = ramp(contrasts.added, *ADDED_RAMP) * ramp(moments.df, *ADDED_DF_RAMP)
-    return np.maximum(asymmetric, added)
+    curves = Curves.wald(contrasts.one_step, np.sqrt(variance))
+    added = ramp(contrasts.added, *ADDED_RAMP) * ramp(df, *ADDED_DF_RAMP)
+    arm = curves.below * (1 + FAR_TAIL_STRETCH * np.outer(added, ramp(LEVELS, *FAR_TAIL_RAMP)))
+    return replace(curves, below=arm, above=arm)
 
 
 def _curves(
@@ -124,14 +127,15 @@ def _curves(
     """Wald's curves, blended level by level with the tilt's where a contrast is thin."""
     variances = contrasts.variances
     sandwich_weight = variances.sandwich_weight(moments.df)
-    curves = Curves.wald(contrasts.one_step, np.sqrt(variances.blend(sandwich_weight)))
+    curves = _wald(contrasts, variances.blend(sandwich_weight), moments.df)
     full_review_share = (moments.cohort + moments.full_review) / moments.total
     evaluation = Evaluation(
         curves=curves,
         sandwich_weight=sandwich_weight,
         full_review_variance=variances.model * full_review_share,
     )
-    thinness = _thinness(contrasts, moments) * (fit.nuisance.imputation.dispersion > 0)
+    thinness = ramp(moments.asymmetry, *ASYMMETRY_RAMP) * ramp(moments.df, *DF_RAMP)
+    thinness *= fit.nuisance.imputation.dispersion > 0
     if not len(thin := np.flatnonzero(thinness)):
         return evaluation
 
