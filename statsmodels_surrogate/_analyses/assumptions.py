@@ -7,7 +7,6 @@ import numpy as np
 from .._equations.equation import Equation
 from .._equations.families import BINOMIAL, GAUSSIAN, POISSON, Family
 from .._equations.regression import INDEX_RIDGE, Regression
-from .._estimation.anchors import INDEX_TOL
 from .._estimation.imputation import Imputation
 from .._estimation.nuisance import Nuisance
 from .._estimation.review import ReviewModel
@@ -17,6 +16,7 @@ from .._typing import Array
 from .scenario import LEAST_RISK, Scenario
 
 BEST_ACCURACY = 0.999  # it is a guess, so no row is taken to be beyond doubt
+GUESS_TOL = 0.02  # logits left in the flag's regression: far less than the guess is wrong by
 LEAST_MEAN = 0.05  # of the average: keeps a linear imputation of a count above zero
 
 
@@ -43,7 +43,7 @@ def _from_accuracy(study: Study, family: Family, guess: FlagAccuracy) -> Imputat
     share = flag[~missing].mean()
     offset = None if family is GAUSSIAN else study.offset
     regression = Regression(study.exog, BINOMIAL, offset=offset)
-    index = regression.solve(np.where(missing, share, flag), INDEX_TOL, INDEX_RIDGE).coef
+    index = regression.solve(np.where(missing, share, flag), GUESS_TOL, INDEX_RIDGE).coef
 
     false_rate = 1 - guess.specificity
     youden = guess.sensitivity - false_rate
