@@ -1,6 +1,7 @@
 """What a planned review gains, and whether predicted power comes true."""
 
 import numpy as np
+from ppi_py import ppi_logistic_ci
 
 from .. import cohorts
 from . import rivals
@@ -37,6 +38,16 @@ def _second_wave(rng, truth, first, pilot, total):
     return np.r_[first, plan.selected], plan.prob.to_numpy()
 
 
+def _ppi_on_whole_cohort(truth, rows, prob):
+    """The charts stay among ppi_py's unlabelled rows, which then need no weights."""
+    data = truth.x[rows], truth.y[rows], truth.flag[rows], truth.x, truth.flag
+
+    def analysis():
+        return np.mean(ppi_logistic_ci(*data, alpha=0.05, w=1 / prob[rows]), axis=0)[None]
+
+    return rivals._or_nothing(analysis, len(truth.beta))
+
+
 def two_waves(rng, **design):
     truth = _draw(rng, design)
     random, first = truth.random(rng, BUDGET), truth.random(rng, BUDGET // 4)
@@ -51,6 +62,7 @@ def two_waves(rng, **design):
         "ppi": rivals.ppi(truth, random)[0, j] - truth.beta[j],
         "random": rivals.ours(truth, random)[0, j] - truth.beta[j],
         "ppi_planned": rivals.ppi(truth, rows, prob)[0, j] - truth.beta[j],
+        "ppi_whole": _ppi_on_whole_cohort(truth, rows, prob)[0, j] - truth.beta[j],
         "planned": planned["error"],
         "full": truth.judge(truth.model(slice(None)).fit(disp=0))["error"],
         "covers": planned["covers"],
@@ -61,13 +73,14 @@ def two_waves(rng, **design):
 def planned_review(reps=500):
     for name, design in STUDIES.items():
         runs = replicate(two_waves, reps, **design)
-        answered = runs.dropna(subset=["ppi", "ppi_planned"])
-        squared = (answered[["ppi", "random", "ppi_planned", "planned"]] ** 2).mean()
+        answered = runs.dropna(subset=["ppi", "ppi_planned", "ppi_whole"])
+        squared = (answered[["ppi", "random", "ppi_planned", "ppi_whole", "planned"]] ** 2).mean()
         beyond = (answered[["ppi", "planned"]].sub(answered["full"], axis=0) ** 2).mean()
         yield {
             "Study": name,
             "Ours, random": f"{squared['random'] / squared['ppi']:.2f}",
             "ppi_py, planned": f"{squared['ppi_planned'] / squared['ppi']:.2f}",
+            "ppi_py, planned, whole cohort": f"{squared['ppi_whole'] / squared['ppi']:.2f}",
             "Ours, planned": f"{squared['planned'] / squared['ppi']:.2f}",
             "Against a full review": f"{beyond['planned'] / beyond['ppi']:.2f}",
             "Coverage": rate(runs["covers"]),
