@@ -17,7 +17,7 @@ from .phreg_results import SurrogatePHRegResults
 from .pooling import PooledResults, pool
 from .results import SurrogateGLMResults, SurrogateLogitResults
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BiasAnalysis",
     "Comparison",

@@ -61,7 +61,7 @@ def test_every_page_is_listed_and_every_link_resolves():
     linked = {ROOT / link for link in links}
     assert [path for path in linked if not path.exists()] == []
     pages = {*ROOT.glob("docs/*.rst"), *ROOT.glob("docs/howto/*.rst")}
-    assert {page.name for page in pages - linked} == {"index.rst", "changelog.rst"}
+    assert {page.name for page in pages - linked} == {"changelog.rst"}
 
 
 def rewrite():

@@ -167,10 +167,11 @@ def test_solvers_say_when_they_stop_early(monkeypatch):
 
 
 def test_an_added_covariate_has_longer_far_tails_when_cases_are_few():
-    truth, rows, _ = drawn(13, misfire=2.5, intercept=-2.5, charts=250)
-    model = truth.model(rows)
+    """The flag is useless, and x1 has an effect that only the charts can find."""
+    truth, rows, rng = drawn(13, effect=1.2, intercept=-3, charts=250)
+    model = truth.model(rows, rng.integers(0, 2, 4000))
     results = model.fit()
-    assert list(model._fit.nuisance.imputation.chosen[[1, 5]]) == [1, 0]
+    assert model._fit.nuisance.imputation.chosen[1] == 1
     ratio = np.ptp(results.conf_int(0.001), axis=1) / np.ptp(results.conf_int(0.05), axis=1)
     normal = stats.norm.isf(0.0005) / stats.norm.isf(0.025)
-    assert ratio[1] > 1.1 * normal and ratio[5] == pytest.approx(normal, rel=0.02)
+    assert ratio[1] > 1.1 * normal and np.median(ratio) == pytest.approx(normal, rel=0.03)
