@@ -70,7 +70,7 @@ def two_waves(rng, **design):
     }
 
 
-def planned_review(reps=500):
+def planned_review(reps=250):
     for name, design in STUDIES.items():
         runs = replicate(two_waves, reps, **design)
         answered = runs.dropna(subset=["ppi", "ppi_planned", "ppi_whole"])
@@ -104,7 +104,7 @@ def forecast(rng, total, planned, **design):
     }
 
 
-def predicted_power(reps=1000):
+def predicted_power(reps=500):
     for name, design in {
         "Continuous, OR 1.25, 500 charts": {"share": None, "effect": np.log(1.25), "total": 500},
         "50% exposed, OR 1.4, 800 charts": {"share": 0.5, "effect": np.log(1.4), "total": 800},

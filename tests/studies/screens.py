@@ -82,7 +82,7 @@ def _mean(values, decimals):
     return f"{values.mean():.{decimals}f} ({values.sem():.{decimals}f})"
 
 
-def screens(reps=300):
+def screens(reps=150):
     rows = [(name, name, "all") for name in SCREENS]
     rows.append(("That factor alone (of 1)", "One factor leaves no trace", "fifth"))
     for label, name, counted in rows:
@@ -160,7 +160,7 @@ def joint(rng, n, **design):
     return {k: fit.wald_test(nulls[:k]).pvalue < 0.05 for k in (3, 10, 30)}
 
 
-def joint_tests(reps=1000):
+def joint_tests(reps=500):
     for name, design in {
         "50 covariates, 100 charts": {"n": 100},
         "250 covariates, 150 charts": {"n": 150, "covariates": 250},
