@@ -259,3 +259,17 @@ def test_the_delay_of_the_codes_is_measured_on_true_coded_events():
     assert_allclose(pd.DataFrame(found).iloc[0, :2], [charts.mean(), charts.median()])
     nobody = date_agreement(model._study, model._review.prob, 0.05, np.zeros(20_000, bool))
     assert np.isnan(list(nobody.values())).all()
+
+
+def test_a_covariate_counts_only_as_far_as_it_varies_within_strata():
+    """So adding a constant to it in each stratum must leave its interval alone."""
+    cohort = small(13, rows=4000, charts=400, sites=4, share=0.05)
+    moved = cohort.data.assign(x0=cohort.data["x0"] + 5 * cohort.data["strata"])
+    first, second = (cohort.model(data).fit() for data in (cohort.data, moved))
+    assert_allclose(second.bse, first.bse, rtol=0.15)
+
+
+def test_the_model_variance_allows_for_the_time_that_an_event_takes_away():
+    cohort = small(14, rows=20_000, charts=3000, rate=0.3)
+    variances = cohort.model().fit().model._fit.covariance.variances()
+    assert_allclose(variances.model[:-1], variances.sandwich[:-1], rtol=0.2)

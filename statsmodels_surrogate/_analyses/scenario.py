@@ -215,4 +215,5 @@ def _with_uncertain_times(nuisance: Nuisance, pilot: Pilot) -> Nuisance:
     """
     imputation = nuisance.imputation
     hazard = np.average(pilot.mean, weights=1 - imputation.mean)
-    return replace(nuisance, imputation=replace(imputation, dispersion=(1 + hazard / 2) ** 2))
+    imputation = replace(imputation, dispersion=(1 + hazard / 2) ** 2)
+    return replace(nuisance, imputation=imputation, jump=None, timing=None)

@@ -106,7 +106,7 @@ def covariance(
         inverse=scaling.to_raw(bread.T),
         sandwich=clustered,
         unclustered=None if study.groups is None else independent,
-        model=sandwich(study.exog.gram(nuisance.model_variance(pilot.mean))),
+        model=sandwich(pilot.outer_products(study.exog, nuisance.model_variance(pilot.mean))),
         jackknife=np.sqrt(1 - 1 / len(moves)) * moves,
         small_sample=clusters.small_sample_factor(study),
     )

@@ -53,7 +53,13 @@ def fit(study: Study, equation: Equation, prob: Array, imputer: Any = None) -> F
     else:
         imputation = impute(study, prob, family, imputer)
         pilot = equation.pilot(study, study.filled(imputation.mean))
-    nuisance = Nuisance(study=study, prob=prob, imputation=imputation)
+    nuisance = Nuisance(
+        study=study,
+        prob=prob,
+        imputation=imputation,
+        jump=pilot.jump(),
+        timing=pilot.timing_variance(study, imputation.mean),
+    )
     scores = equation.scores(study, pilot, imputation.mean, prob)
     some_rows = subsample(nuisance, pilot)
     return Fit(

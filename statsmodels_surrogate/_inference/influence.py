@@ -102,7 +102,9 @@ class Rows:
 
     def influence(self, directions: Array) -> Array:
         """Return u (rows x k), from each contrast's c'H^-1 (k x p)."""
-        return self._x @ np.ascontiguousarray(directions.T, self.dtype)
+        u = self._x @ np.ascontiguousarray(directions.T, self.dtype)
+        drift = self._fit.pilot.drift(self._rows, self._fit.study.exog.scaling.from_raw(directions))
+        return u if drift is None else u - drift.astype(self.dtype)
 
     @cached_property
     def _multipliers(self) -> list[dict[str, Array]]:
@@ -111,12 +113,14 @@ class Rows:
         outcome = nuisance.outcome_variance(rows)
         charts = outcome / self.prob
         g_over_u = self.gain / self.prob
+        # The tilt moves verdicts and not times, so their noise is counted with the cohort.
+        timing = nuisance.timing_variance(rows)
         return [
-            {"residual": self.gain * self.imputed - w * self.fitted},
+            {"residual": nuisance.weight(rows) * self.imputed - w * self.fitted},
             {
-                "cohort": nuisance.cohort_variance(self._fit.pilot.mean, rows),
+                "cohort": nuisance.cohort_variance(self._fit.pilot.mean, rows) + timing / self.prob,
                 "charts": charts,
-                "full_review": outcome,
+                "full_review": outcome + timing * (1 - 1 / self.prob),
                 "information": w * self._fit.equation.family.variance(self.fitted),
                 "u2": w**2,
                 "plain_u2": np.ones(len(w)),
