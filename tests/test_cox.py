@@ -273,3 +273,11 @@ def test_the_model_variance_allows_for_the_time_that_an_event_takes_away():
     cohort = small(14, rows=20_000, charts=3000, rate=0.3)
     variances = cohort.model().fit().model._fit.covariance.variances()
     assert_allclose(variances.model[:-1], variances.sandwich[:-1], rtol=0.2)
+
+
+def test_a_full_review_needs_no_censored_row():
+    rng = np.random.default_rng(15)
+    x = rng.standard_normal((300, 1))
+    time, status = rng.exponential(np.exp(-0.5 * x[:, 0])), np.ones(300)
+    ours = SurrogatePHReg(time, x, rng.integers(0, 2, 300), status=status, selected=status).fit()
+    assert_allclose(ours.params, PHReg(time, x, status).fit().params, rtol=1e-6)

@@ -32,7 +32,7 @@ def check(study: Study, review: ReviewModel) -> None:
 
 def _other_way(study: Study) -> str:
     has_flag = study.is_binary and study.surrogates.flags and study.sensitivity is None
-    if has_flag and study.flagged[study.rows].all():
+    if has_flag and study.follow_up is None and study.flagged[study.rows].all():
         return (
             "Or, as only flagged charts were read, assume the share of true cases that the flag "
             "finds: give SurrogateLogit or SurrogateGLM sensitivity=0.8, say."
@@ -81,6 +81,9 @@ def _check_size(study: Study) -> None:
         fewest = min(cases, n - cases)
         found = f"{cases:,} cases, {n - cases:,} non-cases"
         need = f"{MIN_OF_EACH} of each outcome"
+        if study.follow_up is not None and study.fully_reviewed:  # nobody need be censored
+            fewest = cases
+            need = f"{MIN_OF_EACH} events"
         # A good flag has few false alarms, and here the cohort has non-cases without them.
         if study.sensitivity is not None:
             fewest = cases if cases < n else 0
