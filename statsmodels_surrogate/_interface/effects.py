@@ -11,10 +11,9 @@ from .._analyses import standardisation
 from .._analyses.standardisation import Means, Population
 from .._equations.families import GAUSSIAN
 from .._inference.combining import SCALES
-from .._inputs import binary, options
+from .._inputs import binary, options, subgroups
 from .._inputs.dataset import Dataset
 from .._inputs.scenarios import Scenarios
-from .._report.accuracy import _groups
 from .._report.standardised import IMPOSSIBLE, StandardizedMeans
 from ..exceptions import InputError, PredictionWarning
 from .fitted import FittedResults
@@ -38,7 +37,7 @@ def population(data: Dataset, by: Any, over: Any) -> Population:
     if not hasattr(by, "__len__") or not len(by):
         raise InputError(f"by must name a column, or give each row's group, not {by!r:.60}.")
     columns = data.vector(by, "by")
-    groups = {label: rows for label, rows in _groups(columns)[1].items() if weight[rows].any()}
+    groups = {name: rows for name, rows in subgroups.masks(columns).items() if weight[rows].any()}
     for code, rows in enumerate(groups.values()):
         group[rows] = code
     return Population(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._analyses.accuracy import measure
 from .._analyses.differential import error_test
-from .._inputs import cells, options
+from .._inputs import options, subgroups
 from .._inputs.dataset import Dataset
 from .._inputs.wording import unknown
 from .._typing import Array
@@ -19,7 +19,6 @@ from .printable import Printable
 from .report import Report
 from .table import Table
 
-MAX_GROUPS = 100
 NO_MISS = "none missed"
 #: What a reader needs to be told if a measure is in the table.
 EXPLANATIONS = {
@@ -100,7 +99,9 @@ class SurrogateAccuracy(Printable):
         if by is None:
             self._frame, table = describe(None)
         else:
-            name, groups = _groups(data.vector(by, "by"))
+            columns = data.vector(by, "by")
+            name = ", ".join(columns.columns)
+            groups = subgroups.masks(columns)
             parts = zip(*map(describe, groups.values()), strict=True)
             keys = pd.Index(list(groups), dtype=object)
             self._frame, table = (pd.concat(p, keys=keys, names=[name, None]) for p in parts)
@@ -147,21 +148,3 @@ class SurrogateAccuracy(Printable):
         notes += [text for name, text in EXPLANATIONS.items() if name in measures]
         notes += error_note(self.differential_pvalue, self.differential_term)
         return Report("Accuracy of the Surrogate", facts, tables, notes)
-
-
-def _groups(frame: pd.DataFrame) -> tuple[str, dict[Any, Array]]:
-    """A row mask for each value, or each combination of values, that occurs."""
-    groups: dict[tuple[Any, ...], Array] = {(): np.ones(len(frame), bool)}
-    for name, column in frame.items():
-        cells.check_spelling(column)
-        codes, values = cells.distinct(column)
-        if len(groups) * len(values) > MAX_GROUPS:
-            raise InputError(
-                f"by={name!r} gives more than {MAX_GROUPS} groups. Band it first, with pd.cut."
-            )
-        levels = {v: codes == values.index(v) for v in cells.in_order(column, values)}
-        levels["(missing)"] = codes < 0
-        pairs = (((*key, v), a & b) for key, a in groups.items() for v, b in levels.items())
-        groups = {key: rows for key, rows in pairs if rows.any()}
-    named = {k[0] if len(k) == 1 else ", ".join(map(str, k)): rows for k, rows in groups.items()}
-    return ", ".join(frame.columns), named

@@ -25,10 +25,10 @@ from .._inputs.formula.design import Design
 from .._inputs.formula.expression import Expression
 from .._inputs.formula.factor import Factor
 from .._inputs.labels import Labels
+from .._inputs.subgroups import MAX_GROUPS
 from .._matrix.design_matrix import DesignMatrix
 from .._matrix.partitions import is_dask, partition
 from .._matrix.scaling import Scaling
-from .._report.accuracy import MAX_GROUPS
 from .._study.follow_up import FollowUp
 from .._study.study import ReviewDesign, Study
 from .._study.surrogates import Surrogates
