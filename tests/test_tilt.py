@@ -220,3 +220,13 @@ def test_an_interval_at_its_own_pvalue_touches_the_null(seed, closed, null):
     assume(1e-12 < (pvalue := curves.pvalues(null).item()) < 1)
     assert np.abs(curves.limits(pvalue) - null).min() < 1e-6
     assert_allclose(curves.times(-2 * one).z(-2 * null), -curves.z(null))
+
+
+def test_a_skewed_amount_is_not_a_group():
+    """None of the costliest charts is a case, but the cheaper ones still bound the slope."""
+    truth, rows = rare(7, share=None, effect=0)
+    x = truth.x.copy()
+    x[:, 1] = np.exp(x[:, 1])
+    y = truth.seen(rows)
+    y[rows[x[rows, 1] > 3]] = 0
+    assert np.isfinite(SurrogateLogit(y, x, truth.flag).fit().conf_int()).all()

@@ -70,7 +70,7 @@ def two_waves(rng, **design):
     }
 
 
-def planned_review(reps=250):
+def planned_review(reps=200):
     for name, design in STUDIES.items():
         runs = replicate(two_waves, reps, **design)
         answered = runs.dropna(subset=["ppi", "ppi_planned", "ppi_whole"])

@@ -6,7 +6,7 @@ from .. import cohorts
 from . import rivals
 from .runner import main, replicate
 
-WITH_PPI = 0.15  # of the replicates: it takes twenty times as long as our fit
+WITH_PPI = 0.1  # of the replicates: it takes twenty times as long as our fit
 
 
 def rare(rng, **design):

@@ -2,7 +2,7 @@
 
 import argparse
 import zlib
-from functools import partial
+from functools import cache, partial
 from multiprocessing import Pool
 from pathlib import Path
 
@@ -16,11 +16,16 @@ def _one(function, settings, key, replicate):
     return function(np.random.default_rng([key, replicate]), **settings)
 
 
+@cache
+def _workers():
+    """They are kept, since ppi_py takes seconds to compile in each new process."""
+    return Pool()
+
+
 def replicate(function, reps, **settings):
     """A row for each replicate. Each setting has its own repeatable stream of seeds."""
     key = zlib.crc32(repr((function.__name__, settings)).encode())
-    with Pool() as pool:
-        return pd.DataFrame(pool.map(partial(_one, function, settings, key), range(reps), 10))
+    return pd.DataFrame(_workers().map(partial(_one, function, settings, key), range(reps), 5))
 
 
 def rate(hits):

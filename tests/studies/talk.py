@@ -14,7 +14,7 @@ TESTS = {
     "imputation": "imputation (h*)",
 }
 SIGNALS = [0, 0.1, 0.25, 0.5, 0.75, 1.0, 1.2]
-PUBLISHED = 1000
+PUBLISHED = 500
 
 
 def pvalues(rng, n=100, by_flag=False, **design):
@@ -44,7 +44,7 @@ def talk_power(reps=PUBLISHED):
     return [{"beta6": signal, **r.apply(rate)} for signal, r in pairs]
 
 
-def talk_size(reps=1000):
+def talk_size(reps=PUBLISHED):
     designs = {
         "Half of 2,000 rows reviewed": {"nobs": 2000, "covariates": 10, "n": 1000},
         "200 charts by flag, differential error": {"n": 200, "by_flag": True, "differential": 1.0},
