@@ -17,6 +17,9 @@ ANGLES = np.linspace(0, 2 * np.pi, 128, endpoint=False)
 #: Stands for an open end of the anchor, so that adding an open change gives no NaN. On the
 #: logit scale it is a risk of 1e-13, which can still be told from 0 and from 1.
 FARTHEST = 30.0
+#: The same without a link, as a multiple of the estimates: beyond, rounding hides a change.
+FARTHEST_MULTIPLE = 1e8
+UNBOUNDED = np.exp(FARTHEST - 10)  # a difference of rates that only an open end can give
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,12 +29,11 @@ class Scale:
     link: Callable[[Array], Array]
     mean: Callable[[Array], Array]  # its inverse, which takes infinite limits to the range's ends
     slope: Callable[[Array], Array]  # of the inverse, as a function of the mean
-    farthest: float = FARTHEST
 
 
 LOGIT = Scale(link=logit, mean=expit, slope=BINOMIAL.variance)
 LOG = Scale(link=np.log, mean=np.exp, slope=np.asarray)
-IDENTITY = Scale(link=np.asarray, mean=np.asarray, slope=np.ones_like, farthest=1e100)
+IDENTITY = Scale(link=np.asarray, mean=np.asarray, slope=np.ones_like)
 SCALES = {"Binomial": LOGIT, "Poisson": LOG, "Gaussian": IDENTITY}
 
 
@@ -72,6 +74,10 @@ class Pairs:
             reference = self.scale.mean(self.reference.limits(alpha))
             least = function(mean[:, 0], reference[:, 1])
             most = function(mean[:, 1], reference[:, 0])
+        if self.scale == LOG:
+            is_open = np.isinf(_width(self.mean) + _width(self.reference))[:, None]
+            endless = is_open & (np.abs(on_edge) > UNBOUNDED)
+            on_edge = np.where(endless, np.copysign(np.inf, on_edge), on_edge)
         lower = np.fmin.reduce(on_edge, axis=1)
         upper = np.fmax.reduce(on_edge, axis=1)
         # An open change need not carry a mean past its own limits, unless the test says so.
@@ -79,8 +85,15 @@ class Pairs:
         upper = np.where((most > null) == (upper > null), np.fmin(upper, most), upper)
         return lower, upper
 
+    @property
+    def _farthest(self) -> Array | float:
+        if self.scale != IDENTITY:
+            return FARTHEST
+        size = np.abs(self.mean.estimate) + np.abs(self.reference.estimate) + self.change.se
+        return FARTHEST_MULTIPLE * size[:, None]
+
     def _edge(self, z: float) -> tuple[Array, Array]:
-        """The links of the mean and of the reference (k x angles) round the region's edge."""
+        """The links of the mean and of the reference (k x points) round the region's edge."""
         # The anchor is the better known of the two, since the change carries the other's shape.
         on_mean = (_width(self.mean) < _width(self.reference))[:, None]
         rho = np.where(on_mean, self.correlation[0, :, None], self.correlation[1, :, None])
@@ -88,7 +101,14 @@ class Pairs:
         anchor_z = z * (rho * np.cos(ANGLES) + np.sqrt(1 - rho**2) * np.sin(ANGLES))
         change = _at(self.change, np.broadcast_to(z * np.cos(ANGLES), anchor_z.shape))
         anchor = np.where(on_mean, _at(self.mean, anchor_z), _at(self.reference, anchor_z))
-        anchor = np.where(np.isinf(anchor), np.sign(anchor) * self.scale.farthest, anchor)
+        # An open edge leaps past the anchor at which a difference of risks is greatest, where
+        # the two links lie either side of 0. So take the point of each chord nearest to that.
+        opposite = np.roll(anchor[:, ::-1], 1, axis=1)  # at minus the angle, with the same change
+        peak = np.where(on_mean, change, -change) / 2
+        peak = peak.clip(np.minimum(anchor, opposite), np.maximum(anchor, opposite))
+        anchor = np.hstack([anchor, np.where(np.isinf(anchor), peak, anchor)])
+        change = np.hstack([change, change])
+        anchor = np.where(np.isinf(anchor), np.copysign(self._farthest, anchor), anchor)
         mean = np.where(on_mean, anchor, anchor + change)
         reference = np.where(on_mean, anchor - change, anchor)
         return mean, reference
