@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 from statsmodels.stats.contrast import ContrastResults, MultiCompResult, WaldTestResults
-from statsmodels.stats.multitest import multipletests
 
+from .._inference import multiplicity
 from .._inference.curves import Curves
 from .._inference.inference import Inference
 from .._inputs import options
@@ -94,8 +94,8 @@ def pairwise(
     tests = results.t_test(contrasts)
     frame = tests.summary_frame(pairs, alpha)
     for name in [method] if isinstance(method, str) else method:
-        rejected, frame[f"pvalue-{name}"] = multipletests(tests.pvalue.ravel(), alpha, name)[:2]
-        frame[f"reject-{name}"] = rejected
+        frame[f"pvalue-{name}"] = multiplicity.adjusted(tests.pvalue.ravel(), name, alpha)
+        frame[f"reject-{name}"] = frame[f"pvalue-{name}"] <= alpha
     return MultiCompResult(
         result_frame=frame,
         contrasts=contrasts,
