@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from keyword import iskeyword
 from typing import Any
 
 import pandas as pd
@@ -47,7 +48,7 @@ def read(
             f"strata must be one column. Combine these, as in data.groupby({strata}).ngroup()."
         )
     rows = reader.read(
-        f"Q({status!r}) ~ {right} + 1",
+        f"{_quoted(status)} ~ {right} + 1",
         data,
         surrogate,
         sampling,
@@ -55,7 +56,7 @@ def read(
         subset,
         missing,
         env,
-        verdicts,
+        lambda column: verdicts(column.rename(status)),
     )
     for time in syntax.symbol(left, dtypes).text, sides.get("surrogate_time"):
         if isinstance(time, str) and time in rows.labels.design.sources:
@@ -70,6 +71,10 @@ def named(data: Dataset, status: str) -> Dataset:
     """The same data, with this name for the event."""
     labels = replace(data.labels, outcome=status)
     return replace(data, labels=labels, study=replace(data.study, outcome=status))
+
+
+def _quoted(name: str) -> str:
+    return name if name.isidentifier() and not iskeyword(name) else f"Q({name!r})"
 
 
 def _with_status(data: Any, status: Any) -> tuple[Any, str]:
