@@ -22,7 +22,6 @@ TITLES = {
     "unexposed": "In the unexposed",
     "opposite": "In the exposed; the reverse in the rest",
 }
-WIDEST_RATIO = 1e3  # a limit beyond this, or its reciprocal, runs off the axis
 
 
 def panels(
@@ -45,16 +44,13 @@ def panels(
         grid = list(figure.subplots(rows, columns, sharey=True).flat)
 
     scale = canvas.Scale(effect)
-    shown = scale.forward(pd.concat(frames)[effect.columns].to_numpy(float))
-    widest = np.log(WIDEST_RATIO) if effect.is_ratio else np.inf
-    low, high = scale.back(np.array(canvas.padded(shown[np.abs(shown) < widest])))
+    low, high = scale.span(scale.forward(pd.concat(frames)[effect.columns].to_numpy(float)))
     keys: dict[str, Any] = {}
     for panel, (name, frame) in zip(grid, frames.items(), strict=True):
-        _effect_axis(panel, effect, low, high)
-        panel.axhline(scale.back(0), **canvas.GUIDE)
-        keys |= _band(panel, frame, effect, low, high)
-        for value in tipping.loc[tipping["scenario"] == name, "value"]:
-            keys["Tipping point"] = _tipping_mark(panel, value, scale.back(0))
+        scale.draw_upright(panel, low, high)
+        keys |= _band(panel, frame, effect, scale.back(low), scale.back(high))
+        for rank, value in enumerate(sorted(tipping.loc[tipping["scenario"] == name, "value"])):
+            keys["Tipping point"] = _tipping_mark(panel, value, scale.back(0), rank)
         panel.set_title(TITLES[name], fontsize=10)
         panel.xaxis.set_major_formatter("{x:.0%}")
     first = grid[0]
@@ -81,17 +77,9 @@ def _band(ax: Axes, frame: pd.DataFrame, effect: Effect, low: float, high: float
     return {"As fitted": ax.plot(values[assumed], estimate[assumed], "o", color=colour)[0]}
 
 
-def _tipping_mark(ax: Axes, value: float, null: float) -> Any:
+def _tipping_mark(ax: Axes, value: float, null: float, rank: int) -> Any:
+    """Neighbours may be close, so their labels go above and below the line in turn."""
     ax.axvline(value, linestyle=":", color=canvas.COLOURS[1])
-    ax.annotate(f"{value:.0%}", (value, null), (5, 6), textcoords="offset points", fontsize=9)
+    lift = -13 if rank % 2 else 6
+    ax.annotate(f"{value:.0%}", (value, null), (5, lift), textcoords="offset points", fontsize=9)
     return ax.plot([value], [null], "D", color=canvas.COLOURS[1])[0]
-
-
-def _effect_axis(ax: Axes, effect: Effect, low: float, high: float) -> None:
-    from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
-
-    ax.set(yscale="log" if effect.is_ratio else "linear", ylim=(low, high))
-    wide = effect.is_ratio and high / low > 6
-    ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)) if wide else MaxNLocator(6))
-    ax.yaxis.set_minor_locator(NullLocator())
-    ax.yaxis.set_major_formatter("{x:g}")

@@ -16,10 +16,13 @@ from ..layout import visible, wrap
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
 # Safe for colour blindness and distinct in greyscale; the headline comes first.
 COLOURS = ("#004a77", "#e69f00", "#8c8c8c", "#009e73")
+CLEAR_OF_ONE = 0.8  # a ratio whose tick has room beside that of 1
+WIDEST_RATIO = 1e3  # a limit beyond this, or its reciprocal, runs off a band's axis
 MARKERS = ("o", "s", "D", "v")
 GUIDE: dict[str, Any] = {"color": "0.45", "linewidth": 0.8, "zorder": 1}
 # An unclipped line with no points would otherwise pull the layout towards the figure's corner.
@@ -84,7 +87,7 @@ def not_estimable(frame: pd.DataFrame, effect: Effect) -> Array:
 
 @dataclass(frozen=True)
 class Scale:
-    """A horizontal axis on which coefficients are evenly spaced, and effects are printed."""
+    """An axis on which coefficients are evenly spaced, and effects are printed."""
 
     effect: Effect
 
@@ -95,13 +98,30 @@ class Scale:
     def back(self, coef: Any) -> Any:
         return np.exp(coef) if self.effect.is_ratio else coef
 
+    def span(self, coef: Array) -> tuple[float, float]:
+        """The ends of an axis for a band: zero, and every coefficient that is not extreme."""
+        widest = np.log(WIDEST_RATIO) if self.effect.is_ratio else np.inf
+        return padded(coef[np.abs(coef) < widest])
+
     def draw(self, ax: Axes, low: float, high: float) -> None:
         """Span the coefficients from `low` to `high`, with a line at no effect."""
-        from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
-
-        decades = (high - low) / np.log(10) if self.effect.is_ratio else 0
         low, high = self.back(low), self.back(high)
         ax.set(xscale="log" if self.effect.is_ratio else "linear", xlim=(low, high))
+        self._mark(ax.xaxis, low, high)
+        ax.axvline(self.back(0), **GUIDE)
+
+    def draw_upright(self, ax: Axes, low: float, high: float) -> None:
+        """As `draw`, on the vertical axis."""
+        low, high = self.back(low), self.back(high)
+        ax.set(yscale="log" if self.effect.is_ratio else "linear", ylim=(low, high))
+        self._mark(ax.yaxis, low, high)
+        ax.axhline(self.back(0), **GUIDE)
+
+    def _mark(self, axis: Axis, low: float, high: float) -> None:
+        """Plain numbers for ticks, between two effects."""
+        from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+
+        decades = np.log10(high) - np.log10(low) if self.effect.is_ratio else 0
         if decades < 0.8:
             ticks = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high)
         elif decades < 2.5:
@@ -109,6 +129,8 @@ class Scale:
         else:
             ticks = 10.0 ** (np.ceil(decades / 6) * np.arange(-6, 7))
         inside = [tick for tick in ticks if low <= tick <= high]
-        ax.set_xticks(inside, [f"{tick:z,.8g}" for tick in inside])
-        ax.xaxis.set_minor_locator(NullLocator())
-        ax.axvline(self.back(0), **GUIDE)
+        if self.effect.is_ratio and low < CLEAR_OF_ONE and min(inside, default=1) >= 1:
+            # Even steps are far apart below 1 on a logarithmic axis, and may all miss that side.
+            inside.insert(0, np.ceil(10 * low) / 10)
+        axis.set_ticks(inside, [f"{tick:z,.8g}" for tick in inside])
+        axis.set_minor_locator(NullLocator())

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 LINES = ("-", "--", ":")
-WIDEST_RATIO = 1000.0  # a limit further than this from 1 runs off the axis
 
 
 def _effect(means: Means, which: str) -> Effect:
@@ -85,10 +84,9 @@ def curves(
     block = scale.forward(block).reshape(len(means.groups), -1, 3)
     if which != means.kind:  # the reference, compared with itself
         block = np.concatenate([np.zeros((len(block), 1, 3)), block], axis=1)
-    within = np.abs(block) < (np.log(WIDEST_RATIO) if effect.is_ratio else np.inf)
-    low, high = canvas.padded(block[within])
-    if which == means.kind and not (block[within] < 0).any():
-        low = 0 if np.isfinite(means.bounds[0]) else 2 * block[within].min() - high
+    low, high = scale.span(block)
+    if which == means.kind and not ((finite := block[np.isfinite(block)]) < 0).any():
+        low = 0 if np.isfinite(means.bounds[0]) else 2 * finite.min() - high
     order = np.argsort(means.values)
     x = np.array(means.values, float)[order]
     ax = canvas.axes(ax, 7, 4.5)
@@ -98,11 +96,11 @@ def curves(
         line, colour = divmod(i, len(canvas.COLOURS))
         ax.fill_between(x, lower, upper, color=canvas.COLOURS[colour], alpha=0.18, linewidth=0)
         handles += ax.plot(x, estimate, LINES[line], color=canvas.COLOURS[colour], linewidth=2)
-    if effect.is_ratio:
-        _ratio_axis(ax, high - low)
-    if which != means.kind:
-        ax.axhline(scale.back(0), **canvas.GUIDE)
-    ax.set(xlim=(x[0], x[-1]), ylim=(scale.back(low), scale.back(high)))
+    if which == means.kind:
+        ax.set_ylim(low, high)
+    else:
+        scale.draw_upright(ax, low, high)
+    ax.set_xlim(x[0], x[-1])
     ax.set_xlabel(canvas.label(captions.column(means.variable), 70, 2), parse_math=False)
     ax.set_ylabel(phrases.heading(effect, alpha), parse_math=False)
     if means.by:
@@ -110,14 +108,3 @@ def curves(
         canvas.legend(ax, handles, [f"{by}: {captions.level(means.by, g)}" for g in means.groups])
         _add_test(ax, pvalue, 8 + 14 * np.ceil(len(handles) / 3))
     return canvas.figure(ax)
-
-
-def _ratio_axis(ax: Axes, span: float) -> None:
-    """A logarithmic vertical axis with plain numbers; `span` is in natural logarithms."""
-    from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
-
-    ax.set_yscale("log")
-    wide = LogLocator(subs=(1, 2, 5) if span < np.log(300) else (1,))
-    ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]) if span < np.log(6) else wide)
-    ax.yaxis.set_major_formatter("{x:,g}")
-    ax.yaxis.set_minor_locator(NullLocator())
