@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 from ._analyses.incidence import Incidence
 from ._inputs import follow_up, options
@@ -23,6 +23,13 @@ class SurrogatePHRegResults(BiasAnalyses, Diagnostics, Prediction, ResultsPlanni
     """
 
     model: Any
+    _advice: ClassVar = {
+        "get_margeff get_prediction get_distribution baseline_cumulative_hazard*": (
+            "Cox's model gives risks only by a stated time. For those, with their differences and "
+            "curves, use standardize(variable, time=...). For a hazard ratio between two patients, "
+            "with its interval, use t_test."
+        )
+    }
 
     def predict(  # type: ignore[override]
         self,
@@ -97,6 +104,7 @@ class SurrogatePHRegResults(BiasAnalyses, Diagnostics, Prediction, ResultsPlanni
             risks.at(time),
             self._labels.outcome,
             alpha,
+            self._basis,
             time,
             lambda: risks.curve(time, alpha),
         )

@@ -6,7 +6,7 @@ import copy
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,13 +14,13 @@ from . import _saving
 from ._inference.inference import Inference
 from ._inference.multiplicity import Guide
 from ._inference.pooling import Rubin, pooled
-from ._inputs.captions import Captions
 from ._inputs.wording import listing
 from ._interface import poolable
 from ._interface.publishing import Publishing
+from ._report.footnotes import Basis
 from ._report.incidence import StandardizedIncidence
 from ._report.margins import MarginalEffects
-from ._report.pooled import method_note, pooled_summary
+from ._report.pooled import pooled_summary
 from ._report.report import Report
 from ._report.standardised import StandardizedMeans
 from ._typing import Array
@@ -73,6 +73,27 @@ class PooledResults(Publishing):
         Whether every fit did.
     """
 
+    _advice: ClassVar = {
+        "characteristics": (
+            "each fit has its own imputed values. Describe the cohort before imputing, from a "
+            "model of the complete variables, or one completed copy with "
+            "results_list[0].characteristics()."
+        ),
+        "review_summary surrogate_accuracy plan_review power sample_size plot_power": (
+            "it describes the review, which the fits share. Call it on one of them, such as "
+            "results_list[0]."
+        ),
+        "bias_analysis": (
+            "call it on one of the fits, such as results_list[0]. To allow for the imputations "
+            "too, refit each data set under the other assumption, and pool again."
+        ),
+        "get_prediction": (
+            "for risks or means with their intervals, use standardize(), and for one patient's "
+            "linear predictor, t_test. predict() gives the estimates alone."
+        ),
+        "predict_params mle_retvals": "each fit has its own: see results_list.",
+    }
+
     def __init__(self, fits: list[Any]) -> None:
         self.results_list = fits
         super().__init__(fits[0].model, pooled([fit._stored for fit in fits]))
@@ -94,10 +115,8 @@ class PooledResults(Publishing):
     def _more_columns(self) -> dict[str, Array]:
         return {"fmi": self._rubin.missing_information, "df": self._rubin.df}
 
-    def _footnotes(self, captions: Captions) -> list[str]:
-        # The fits' notes are the same, but for any caution about one of them.
-        notes = dict.fromkeys(n for fit in self.results_list for n in fit._footnotes(captions))
-        return [*notes, method_note(len(self.results_list))]
+    def _basis(self) -> Basis:
+        return Basis.pooled([fit._basis() for fit in self.results_list])
 
     def summary(
         self,
@@ -106,7 +125,7 @@ class PooledResults(Publishing):
         adjust: str | None = None,
         terms: Any = None,
     ) -> Report:
-        """Return the pooled table, with the arguments of `SurrogateGLMResults.summary`."""
+        """Return the pooled table, with arguments as for `SurrogateGLMResults.summary`."""
         fits = self.results_list
         estimates = replace(
             fits[0]._estimates,
@@ -137,12 +156,12 @@ class PooledResults(Publishing):
             each[0],
             inference=pooled([means.inference for means in each]),
             sizes=np.mean([means.sizes for means in each], axis=0),
-            notes=(*each[0].notes, method_note(len(each))),
         )
+        parts = together, first._outcome, first._alpha, self._basis
         if not isinstance(first, StandardizedIncidence):
-            return StandardizedMeans(together, first._outcome, first._alpha)
+            return StandardizedMeans(*parts)
         curve = partial(self._incidence, first, options)
-        return StandardizedIncidence(together, first._outcome, first._alpha, first.time, curve)
+        return StandardizedIncidence(*parts, first.time, curve)
 
     def _incidence(
         self, first: StandardizedIncidence, options: dict[str, Any]
@@ -159,7 +178,9 @@ class PooledResults(Publishing):
         each = [fit.get_margeff(*args, **kwargs) for fit in self.results_list]
         inference = pooled([effects._inference for effects in each])
         first = each[0]
-        return MarginalEffects(inference, first._names, first._outcome, **first.margeff_options)
+        return MarginalEffects(
+            inference, first._names, first._outcome, self._basis, **first.margeff_options
+        )
 
     def predict(self, *args: Any, **kwargs: Any) -> Any:
         """Average the fits' predictions, with the arguments of their own ``predict``."""

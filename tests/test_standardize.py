@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -156,6 +157,42 @@ def test_lopsided_and_open_curves_give_limits_that_agree_with_the_test(base, gap
         (lower,), (upper,) = pairs.limits(function, null, 0.05)
         assert lower <= function(expit(base + gap), expit(base)) <= upper
         assert (lower > null or upper < null) == (pairs.change.pvalues()[0] < 0.05)
+
+
+@pytest.mark.parametrize(
+    ("scale", "expected"),
+    [
+        (combining.IDENTITY, [0.5 - 0.196, 0.5 + 0.196]),
+        (combining.LOGIT, [0, np.tanh((0.5 + 0.196) / 4)]),
+        (combining.LOG, [0, np.inf]),
+    ],
+)
+def test_a_difference_between_two_unknown_means_covers_every_baseline(scale, expected):
+    unknown = Curves.wald(np.array([-2.0]), np.ones(1)).not_estimable(np.array([True]))
+    pairs = combining.Pairs(
+        scale=scale,
+        mean=unknown.plus(0.5),
+        reference=unknown,
+        change=Curves.wald(np.array([0.5]), np.array([0.1])),
+        correlation=np.array([[0.3], [-0.3]]),
+    )
+    limits = np.ravel(pairs.limits(combining.difference, 0, 0.05))
+    np.testing.assert_allclose(limits, expected, atol=0.003)
+    assert limits[0] > 0
+
+
+def test_the_table_for_a_paper_has_the_frames_numbers(drug, tmp_path):
+    risks = drug.standardize("drug", by="female")
+    table = risks.table({"female": "Sex", ("female", 1): "Women", ("drug", 1): "Yes"}, per=1000)
+    cells = table.to_frame().loc["Sex: Women", "drug: Yes"]
+    printed = [[float(x) for x in re.findall(r"-?[\d.]+", cell)] for cell in cells[:3]]
+    expected = risks.summary_frame().loc[1].xs(1, level="drug").iloc[:, :3]
+    np.testing.assert_allclose(printed[:2], 1000 * expected[:2], atol=0.5)
+    np.testing.assert_allclose(printed[2], expected.iloc[2], atol=0.005)
+    assert table.to_frame().loc["Sex: Women", "drug: 0"].iloc[1] == "Reference"
+    assert pickle.loads(pickle.dumps(risks)).table().as_text() == risks.table().as_text()
+    table.save(tmp_path / "risks.csv")
+    assert "Risk per 1,000 (95% CI)" in (tmp_path / "risks.csv").read_text(encoding="utf-8")
 
 
 def test_an_open_arm_takes_the_ratio_to_zero():

@@ -20,7 +20,8 @@ BLIND_QUANTILES = 6
 def taken_as_truth(augmented: Fit) -> tuple[str, Curves] | None:
     """The ordinary fit to the first surrogate that could be the outcome, and its name."""
     study = augmented.study
-    candidates = study.surrogates.flags if study.is_binary else [0]
+    columns = range(len(study.surrogates.given))
+    candidates = [j for j in columns if (j in study.surrogates.flags) == study.is_binary]
     if not candidates:
         return None
     coef, cov = augmented.equation.naive(study, study.surrogates.given[candidates[0]])

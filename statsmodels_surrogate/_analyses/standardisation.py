@@ -201,6 +201,12 @@ class Means:
         """The estimates outside the bounds, as a Gaussian or Poisson model of a risk can give."""
         return (self.estimates < self.bounds[0]) | (self.estimates > self.bounds[1])
 
+    @property
+    def estimable(self) -> Array:
+        """Groups x the rows of `table`: false where the interval is open at both ends."""
+        links, changes = self._positions
+        return self.inference.coefficients.estimable[np.hstack([links, changes, changes])]
+
     def table(self, alpha: float) -> Array:
         """Groups x rows x (estimate, lower, upper, p): means, then differences, then ratios."""
         curves = self.inference.coefficients[self._positions[0].ravel()]

@@ -57,5 +57,5 @@ class Describing(FittedResults):
     def _crude(self, columns: Sequence[int]) -> Curves:
         return crude.crude(self.model._fit, columns)
 
-    def _footnotes(self, captions: Captions) -> list[str]:
-        return footnotes.of_fit(self._labels, captions, self._record, self._estimates)
+    def _basis(self) -> footnotes.Basis:
+        return footnotes.Basis.of(self._labels, self._effect, self._record, self._estimates)

@@ -116,4 +116,4 @@ class Effects(FittedResults):
         )
         if means.impossible.any():
             warnings.warn(IMPOSSIBLE, PredictionWarning, stacklevel=2)
-        return StandardizedMeans(means, self._labels.outcome, alpha)
+        return StandardizedMeans(means, self._labels.outcome, alpha, self._basis)

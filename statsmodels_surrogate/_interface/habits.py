@@ -39,13 +39,19 @@ ADVICE = {
     "fit_constrained": (
         "to fix a coefficient, move its term into offset=. To test a constraint, use wald_test."
     ),
-    "fittedvalues mu": "use predict() on the results of a single fit.",
+    "fittedvalues mu": "use the results' predict().",
+    "decorrelated_score_test": (
+        "the talk's tests are for a single fit of SurrogateLogit. Use those of summary()."
+    ),
 }
 
 
 def advise(instance: Any, name: str) -> Any:
-    """A class's ``__getattr__``. It is reached only for names that the class lacks."""
-    for patterns, reason in ADVICE.items():
+    """A class's ``__getattr__``. It is reached only for names that the class lacks.
+
+    A class may add advice of its own, as ``_advice``.
+    """
+    for patterns, reason in (getattr(type(instance), "_advice", {}) | ADVICE).items():
         if name[:1] != "_" and any(fnmatchcase(name, pattern) for pattern in patterns.split()):
             raise UndefinedError(f"{name} is not defined: {reason}")
     # Raises the usual error, or that of a property which failed.

@@ -150,7 +150,7 @@ class Marginals(FittedResults):
             )
         inference = linearised(self._inference, effects[slopes], gradient[slopes], pilot)
         names = [study.names[j] for j in slopes]
-        return MarginalEffects(inference, names, self._labels.outcome, method, at)
+        return MarginalEffects(inference, names, self._labels.outcome, self._basis, method, at)
 
 
 def _held(labels: Labels, atexog: Any) -> dict[int, float]:

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from .._inference.curves import Curves
-from .._inputs.captions import Captions
 from .._report import coefficients, footnotes, phrases, plots
 from .._report.comparison import LEGEND
 from .._report.effect_table import Analysis, effect_table
@@ -28,14 +27,16 @@ class Publishing(TabledResults):
 
     def compare(self) -> Any:
         """Defined for a single fit alone."""
-        raise NotImplementedError("compare() needs a single fit.")
+        raise NotImplementedError(
+            "The comparison needs a single fit. Use one of them, as in results_list[0].compare()."
+        )
 
     def _crude(self, columns: Sequence[int]) -> Curves:
         raise NotImplementedError(
             "crude=True needs a single fit. Fit each data set with the one term, and pool those."
         )
 
-    def _footnotes(self, captions: Captions) -> list[str]:
+    def _basis(self) -> footnotes.Basis:
         """What the estimates rest on."""
         raise NotImplementedError
 
@@ -89,7 +90,7 @@ class Publishing(TabledResults):
         name = LEGEND["augmented"] if compare else "Adjusted" if crude else ""
         note = f"P values are those of the {name.lower()} estimates." if name else ""
         analyses.append(Analysis(name=name, frame=frame, note=note))
-        notes = [*footnotes.adjustment(frame, adjust), *self._footnotes(outline.captions)]
+        notes = [*footnotes.adjustment(frame, adjust), *self._basis().notes(outline.captions)]
         return effect_table(outline, self._effect, alpha, analyses, self._joint_pvalue, notes)
 
     def plot_forest(

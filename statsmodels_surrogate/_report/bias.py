@@ -97,9 +97,9 @@ class BiasAnalysis(Printable):
         """Return a printable summary, with the tipping points first."""
         variation = self._variation
         frame = self.summary_frame()
-        fitted = frame[frame["is_assumed"]].iloc[0]
-        estimate, lower, upper = fitted[self._effect.columns]
-        as_fitted = phrases.interval(estimate, lower, upper, self._effect.is_ratio)
+        own = frame[frame["is_assumed"]]
+        fitted = own.iloc[0]
+        as_fitted = phrases.intervals(own, self._effect, coefficients.not_estimable(own))[0]
         facts = [
             ("Dep. Variable", self._outcome),
             ("Term", self._term),
@@ -127,12 +127,13 @@ class BiasAnalysis(Printable):
 
     def _conclusion(self, fitted: pd.Series) -> str:
         excludes = fitted["pvalue"] < self._alpha
+        null = "a ratio of 1" if self._effect.is_ratio else "a difference of 0"
         if self.tipping_point is None:
             verb = "excludes" if excludes else "includes"
-            return f"No tipping point: the interval {verb} no effect at every value tried."
+            return f"No tipping point: the interval {verb} {null} at every value tried."
         return (
-            f"Tipping point: the interval comes to {'include' if excludes else 'exclude'} no "
-            f"effect at a {self._quantity} of {_in_groups(self.tipping_point)}."
+            f"Tipping point: the interval comes to {'include' if excludes else 'exclude'} {null} "
+            f"at a {self._quantity} of {_in_groups(self.tipping_point)}."
         )
 
     def plot(self, scenario: str | None = None, ax: Axes | None = None) -> Figure:

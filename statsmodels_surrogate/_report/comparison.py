@@ -14,10 +14,11 @@ from .._inference.curves import Curves
 from .._inference.multiplicity import Guide
 from .._inputs.labels import Labels
 from .._typing import Array
-from . import coefficients, plots
+from . import coefficients, footnotes, plots
 from .outline import Outline
 from .printable import Printable
 from .report import Report
+from .summaries import z_note
 from .table import Table
 
 if TYPE_CHECKING:
@@ -30,10 +31,10 @@ LEGEND = {"surrogate": "Surrogate as truth", "charts": "Charts alone", "augmente
 class Comparison(Printable):
     """One model fitted three ways. Returned by `SurrogateLogitResults.compare`.
 
-    ``surrogate`` is the ordinary fit with the first surrogate taken as truth. For a binary outcome
-    that is the first 0/1 surrogate, and the analysis is left out if there is none.
-    ``charts`` ignores the surrogates but keeps the fit's review probabilities, and
-    is valid with more covariates than charts. ``augmented`` is the fit itself.
+    ``surrogate`` is the ordinary fit with a surrogate taken as truth: the first that is 0/1 if the
+    outcome is, and otherwise the first that is not. The analysis is left out if there is none.
+    ``charts`` ignores the surrogates but keeps the fit's review probabilities, and is valid with
+    more covariates than charts. ``augmented`` is the fit itself.
 
     Under ``adjust="fdr_guided"`` every term of ``surrogate`` has a weight of 1, since a regression
     cannot guide its own tests.
@@ -51,6 +52,8 @@ class Comparison(Printable):
         self._labels, self._effect, self._analyses, self._flag = labels, effect, analyses, flag
         self._guide = guide
         self._counts = record.nobs, record.reviewed
+        self._is_binary = record.is_binary
+        self._caveats = footnotes.assumed_sensitivity(record)
 
     def _frames(self, alpha: float, adjust: str | None, which: Array) -> dict[str, pd.DataFrame]:
         names = [self._labels.design.names[j] for j in which]
@@ -94,17 +97,23 @@ class Comparison(Printable):
             ("No. Observations", f"{self._counts[0]:,}"),
             ("Reviewed", f"{self._counts[1]:,}"),
         ]
+        how_many = "No" if self._is_binary else "Every"
         notes = [
             f"surrogate: the usual fit with {self._flag} taken as truth; not valid if that errs."
             if self._flag
-            else "No surrogate is 0/1, so none can be taken as truth.",
+            else f"{how_many} surrogate is 0/1, so none can be taken as truth.",
             "charts: the reviewed outcomes alone, weighted by the review probabilities.",
             "augmented: the reviewed outcomes and the surrogates together. Report this one.",
             *coefficients.adjustment_note(frames["augmented"], adjust),
         ]
-        table = Table(
-            coefficients.printed(long, self._effect, alpha, exponentiate), "", coefficients.FORMATS
-        )
+        printed = coefficients.printed(long, self._effect, alpha, exponentiate)
+        if self._flag and frames["surrogate"]["coef"].isna().all():
+            notes[0] = (
+                f"surrogate: {self._flag} cannot be taken as truth, as it has values that this "
+                "outcome cannot take, or too many gaps."
+            )
+        notes += [*z_note(printed), *self._caveats]
+        table = Table(printed, "", coefficients.FORMATS)
         return Report("Three Analyses Compared", facts, [table], notes)
 
     def plot_forest(

@@ -13,6 +13,7 @@ import pandas as pd
 from .._analyses.standardisation import Means
 from .._inputs.captions import Captions
 from .._typing import Array
+from .footnotes import Basis
 from .plots import standardised
 from .standardised import StandardizedMeans
 
@@ -39,10 +40,11 @@ class StandardizedIncidence(StandardizedMeans):
         means: Means,
         outcome: str,
         alpha: float,
+        basis: Callable[[], Basis],
         time: float,
         curve: Callable[[], tuple[Array, Array]],
     ) -> None:
-        super().__init__(means, outcome, alpha)
+        super().__init__(means, outcome, alpha, basis)
         self.time = time
         self._curve = curve
 

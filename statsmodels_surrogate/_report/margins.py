@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import pandas as pd
@@ -11,8 +12,10 @@ from .._inference.inference import Inference
 from .._inputs import options
 from .._typing import Array
 from . import coefficients
-from .printable import Printable
+from .derived import Derived
+from .footnotes import Basis
 from .report import Report
+from .summaries import z_note
 from .table import Table
 
 HEADINGS = {"dydx": "dy/dx", "eyex": "d(lny)/d(lnx)", "dyex": "dy/d(lnx)", "eydx": "d(lny)/dx"}
@@ -20,7 +23,7 @@ HEADINGS = {"dydx": "dy/dx", "eyex": "d(lny)/d(lnx)", "dyex": "dy/d(lnx)", "eydx
 COLUMNS = ["Std. Err.", "z", "Pr(>|z|)", "Conf. Int. Low", "Cont. Int. Hi."]
 
 
-class MarginalEffects(Printable):
+class MarginalEffects(Derived):
     """The marginal effect of each column but the constant. Returned by ``results.get_margeff``.
 
     Attributes
@@ -35,8 +38,15 @@ class MarginalEffects(Printable):
     """
 
     def __init__(
-        self, inference: Inference, names: list[str], outcome: str, method: str, at: str
+        self,
+        inference: Inference,
+        names: list[str],
+        outcome: str,
+        basis: Callable[[], Basis],
+        method: str,
+        at: str,
     ) -> None:
+        self._find_basis = basis
         self._inference = replace(inference, evaluate=None)  # that function would hold the rows
         self._names, self._outcome = names, outcome
         curves = inference.coefficients
@@ -69,4 +79,5 @@ class MarginalEffects(Printable):
             "Each column moves alone. For a factor, a spline or a variable in an interaction, use "
             "standardize()."
         )
-        return Report("Marginal Effects", facts, [table], [note])
+        notes = [note, *z_note(shown), *self._basis.caveats()]
+        return Report("Marginal Effects", facts, [table], notes)

@@ -69,18 +69,23 @@ def intervals(frame: pd.DataFrame, effect: Effect, not_estimable: Array) -> list
     ]
 
 
-def interval(estimate: float, lower: float, upper: float, is_ratio: bool) -> str:
-    """Print ``1.64 (1.01 to 2.67)``, or ``1.64 (1.01 or more)`` if an end is open."""
+def interval(estimate: float, lower: float, upper: float, is_ratio: bool, least: int = 2) -> str:
+    """Print ``1.64 (1.01 to 2.67)``, or ``1.64 (1.01 or more)`` if an end is open.
+
+    There are at `least` so many decimals, unless the interval is wide.
+    """
     if math.isnan(estimate):
         return ""
     has_lower = lower > (0 if is_ratio else -math.inf)
     has_upper = upper < math.inf
     limits = [lower] * int(has_lower) + [upper] * int(has_upper)
     width = max([estimate, *limits]) - min([estimate, *limits])
-    decimals = _decimals(width, limits, is_ratio)
+    needed = _significant(width)  # two digits of the width
+    decimals = max(needed, least) if is_ratio or width < 10 else max(needed + 1, 0)
     # Where the interval is wide, a large ratio's decimals are noise.
     coarse = is_ratio and decimals == 2 and width > 1
-    middle, *ends = (_number(value, decimals, is_ratio, coarse) for value in [estimate, *limits])
+    middle = _number(estimate, decimals, is_ratio, coarse)
+    ends = [_number(end, _telling(end, decimals, is_ratio), is_ratio, coarse) for end in limits]
     if len(ends) == 2:
         return f"{middle} ({ends[0]} to {ends[1]})"
     if ends:
@@ -93,15 +98,10 @@ def _significant(size: float) -> int:
     return 1 - math.floor(math.log10(size)) if 0 < size < math.inf else 2
 
 
-def _decimals(width: float, limits: list[float], is_ratio: bool) -> int:
-    """Enough for two digits of the interval's width, and to tell a limit from no effect."""
-    needed = _significant(width)
-    decimals = max(needed, 2) if is_ratio or width < 10 else max(needed + 1, 0)
-    null = float(is_ratio)
-    for more in range(decimals, decimals + MOST_ADDED + 1):
-        if all(round(limit, more) != null for limit in limits):
-            return more
-    return decimals
+def _telling(limit: float, decimals: int, is_ratio: bool) -> int:
+    """The decimals that tell a limit from no effect, if a few more will."""
+    candidates = range(decimals, decimals + MOST_ADDED + 1)
+    return next((more for more in candidates if round(limit, more) != is_ratio), decimals)
 
 
 def _number(value: float, decimals: int, is_ratio: bool, coarse: bool) -> str:

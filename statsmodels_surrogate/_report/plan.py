@@ -10,7 +10,7 @@ from .._inputs.dataset import Dataset
 from .printable import Printable
 from .report import Report
 from .table import Table
-from .to_csv import _defuse
+from .to_csv import defuse
 
 
 class ReviewPlan(Printable):
@@ -65,8 +65,8 @@ class ReviewPlan(Printable):
         """
         order = np.arange(1, len(self._shuffled) + 1)
         sheet = pd.DataFrame({"order": order, "verdict": np.nan}, self._shuffled)
-        names = [_defuse("row" if name is None else name) for name in sheet.index.names]
-        return sheet.rename(index=_defuse).rename_axis(names)
+        names = [defuse("row" if name is None else name) for name in sheet.index.names]
+        return sheet.rename(index=defuse).rename_axis(names)
 
     def to_frame(self) -> pd.DataFrame:
         """Return the plan as a table to save, and to join to the data once the charts are read.

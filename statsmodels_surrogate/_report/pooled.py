@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import pandas as pd
 
@@ -10,18 +11,14 @@ from .._analyses.estimates import Estimates
 from .._analyses.record import Record
 from .._equations.effects import Effect
 from .._inputs.labels import Labels
-from . import coefficients
+from . import coefficients, footnotes, review_facts
 from .report import Report
-from .summaries import estimate_notes
+from .summaries import estimate_notes, title
 from .table import Table
 
 #: With FMI / M above this, another set of imputations would move an estimate by over a tenth of
 #: its standard error.
 NOISY = 0.01
-
-
-def method_note(imputations: int) -> str:
-    return f"Missing covariates were imputed {imputations} times, and pooled by Rubin's rules."
 
 
 def pooled_summary(
@@ -36,24 +33,26 @@ def pooled_summary(
     adjust: str | None,
 ) -> Report:
     facts = [
-        ("Dep. Variable", labels.outcome),
-        ("Surrogate", ", ".join(labels.surrogates)),
+        *review_facts.heading(labels, record, labels.outcome),
         ("No. Observations", f"{record.nobs:,}"),
         ("Reviewed", f"{record.reviewed:,}"),
         ("Imputations", f"{imputations:,}"),
         ("Rows dropped", f"{labels.supplied - labels.excluded - record.nobs:,}"),
+        *review_facts.clusters(record),
     ]
-    shown = coefficients.printed(table, effect, alpha, exponentiate).assign(FMI=table["fmi"])
+    fmi = table["fmi"].mask(coefficients.not_estimable(table))
+    shown = coefficients.printed(table, effect, alpha, exponentiate).assign(FMI=fmi)
+    which = set(labels.columns(list(table.index)))
     notes = [
-        f"{method_note(imputations)} FMI is the fraction of missing information: the part of a "
-        "coefficient's uncertainty that is due to them.",
+        *review_facts.notes(labels, replace(record, accuracy={})),
+        f"{footnotes.imputed(imputations)} FMI is the fraction of missing information: the part "
+        "of a coefficient's uncertainty that is due to them.",
         *coefficients.adjustment_note(table, adjust),
-        *estimate_notes(labels.design.names, estimates, set(labels.columns(list(table.index)))),
+        *estimate_notes(labels.design.names, estimates, which, shown),
     ]
-    if (worst := table["fmi"].max()) > NOISY * imputations:
+    if (worst := fmi.max()) > NOISY * imputations:
         needed = 5 * math.ceil(worst / NOISY / 5)
         notes.append(f"About {needed} imputations would steady these numbers.")
     formats = coefficients.FORMATS | {"FMI": "percent"}
-    return Report(
-        f"{effect.name.title()}: Pooled over Imputations", facts, [Table(shown, "", formats)], notes
-    )
+    heading = f"{title(effect, exponentiate)} and Pooled"
+    return Report(heading, facts, [Table(shown, "", formats)], notes)

@@ -53,6 +53,12 @@ def heading(labels: Labels, record: Record, outcome: str) -> Facts:
     return facts
 
 
+def clusters(record: Record) -> Facts:
+    if record.clusters is None:
+        return []
+    return [("Clusters (reviewed)", "{:,} ({:,})".format(*record.clusters))]
+
+
 def design(record: Record) -> Facts:
     facts = [
         ("Review weights", _span(record.weights, ",.1f")),
@@ -60,15 +66,15 @@ def design(record: Record) -> Facts:
     ]
     if record.response is not None:
         facts.append((NO_VERDICT, f"{record.requested - record.reviewed:,}"))
-    if record.clusters is not None:
-        facts.append(("Clusters (reviewed)", "{:,} ({:,})".format(*record.clusters)))
+    facts += clusters(record)
     measures = MEASURES if record.sensitivity is None else {"ppv": "PPV"}
     facts += [(v, _measure(record, k)) for k, v in measures.items() if k in record.accuracy]
     if record.imputer is not None:
         facts.append(("Imputer", record.imputer))
     facts.append(("Review model", record.review))
     if record.response is not None:
-        facts.append(("Non-response model", f"by {record.response}"))
+        model = "at random" if record.response == "a constant" else f"by {record.response}"
+        facts.append(("Non-response model", model))
     return facts
 
 

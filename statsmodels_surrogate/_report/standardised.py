@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,9 +13,11 @@ import pandas as pd
 from .._analyses.standardisation import Means
 from .._inputs import options
 from .._inputs.captions import Captions
-from . import coefficients
+from . import coefficients, risk_table
+from .derived import Derived
+from .footnotes import Basis
+from .manuscript import ManuscriptTable
 from .plots import standardised
-from .printable import Printable
 from .report import Report
 from .table import Table
 
@@ -23,13 +26,14 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 COMPARISONS = ["difference", "ratio"]
+SMALL = 0.01  # if every mean is below this, four decimals are too few
 IMPOSSIBLE = (
     "Some estimates are outside the range that the outcome can take, which this family's link "
     "allows. For a binary outcome, standardise a logistic model."
 )
 
 
-class StandardizedMeans(Printable):
+class StandardizedMeans(Derived):
     """Adjusted risks or means, compared with the first. Returned by ``results.standardize``.
 
     Attributes
@@ -40,7 +44,10 @@ class StandardizedMeans(Printable):
         What it was set to. The first is the reference.
     """
 
-    def __init__(self, means: Means, outcome: str, alpha: float) -> None:
+    def __init__(
+        self, means: Means, outcome: str, alpha: float, basis: Callable[[], Basis]
+    ) -> None:
+        self._find_basis = basis
         self._means, self._outcome, self._alpha = means, outcome, alpha
         self.variable, self.values = means.variable, list(means.values)
 
@@ -100,27 +107,77 @@ class StandardizedMeans(Printable):
         headings = ["estimate", *coefficients.limits(self._alpha), "P>|z|"]
         frame = self.summary_frame().set_axis(headings, axis=1)
         frame = frame.rename(index={means.kind: name}, level=frame.index.nlevels - 2)
-        tables = [Table(frame, "", coefficients.FORMATS)]
+        if (unknown := ~means.estimable.ravel()).any():
+            frame = frame.astype(object)
+            frame.iloc[unknown] = None
+            frame.iloc[unknown, 0] = coefficients.NOT_ESTIMABLE
+        decimals = "fixed" if np.abs(means.estimates).max() >= SMALL else "fine"
+        tables = [Table(frame, "", dict.fromkeys(headings, decimals) | coefficients.FORMATS)]
         everyone = "every row that over= marks" if means.restricted else "everyone"
-        notes = [
-            f"Each {name} is the average that the model expects, were {everyone}"
-            f"{' in the group' if means.by else ''} given that value of {means.variable} and "
-            "otherwise left as they are.",
-            *["A rate is for one unit of follow-up."] * (means.title == "Rate"),
-            *means.notes,
-            *[IMPOSSIBLE] * bool(means.impossible.any()),
-        ]
+        notes = self._notes(everyone, means.variable, means.by)
         if self.interaction is not None and means.interactions:
             formats = {"statistic": "z", "df": "count", "pvalue": "pvalue"}
             tables.append(Table(self.interaction, "Tests of interaction", formats))
-        elif means.by and means.by != [means.variable]:
-            notes.append(
-                f"The model has no interaction of {means.variable} with {' and '.join(means.by)}. "
-                "These groups differ only through their other covariates, so this is not a "
-                "subgroup analysis and there is no test. For one, add "
-                f"{' * '.join([means.variable, *means.by])} to the formula."
-            )
+        elif self._lacks_interaction:
+            notes[-1] += f" For one, add {' * '.join([means.variable, *means.by])} to the formula."
+        if means.title == "Rate":
+            notes.append("A rate is for one unit of follow-up.")
+        notes += self._basis.caveats()
         return Report(f"Standardized {means.title}s", facts, tables, notes)
+
+    def table(self, labels: Any = None, *, per: float | None = None) -> ManuscriptTable:
+        """Return the table for a paper: each value's risk or mean, its difference and its ratio.
+
+        Parameters
+        ----------
+        labels : mapping, optional
+            As for `plot`.
+        per : float, optional
+            Multiplies the risks or rates and their differences, as in 1000 for "per 1,000". By
+            default risks are percentages, and rates and means are left as they are.
+
+        Returns
+        -------
+        ManuscriptTable
+            Print it, or call its ``save`` for Word, Excel, HTML, LaTeX or CSV.
+        """
+        means, captions = self._means, Captions(labels)
+        units = risk_table.Units.of(means, None if per is None else options.positive(per, "per"))
+        everyone = "everyone in the chosen population" if means.restricted else "everyone"
+        by = list(map(captions.column, means.by))
+        notes = [
+            *self._notes(everyone, captions.column(means.variable), by),
+            *self._basis.notes(captions),
+        ]
+        tests = None if self.interaction is None else self.interaction["pvalue"].tolist()
+        title = f"Standardized {means.title.lower()}s of {captions.expression(self._outcome)}"
+        return risk_table.risk_table(
+            title, self._table, means, units, self._alpha, tests, captions, notes
+        )
+
+    @property
+    def _lacks_interaction(self) -> bool:
+        means = self._means
+        return bool(means.by) and not means.interactions and means.by != [means.variable]
+
+    def _notes(self, everyone: str, variable: str, by: list[str]) -> list[str]:
+        means = self._means
+        notes = [
+            f"Each {means.title.lower()} is the average that the model expects, were {everyone}"
+            f"{' in the group' if by else ''} given that value of {variable} and otherwise left as "
+            "they are.",
+            *means.notes,
+            *[IMPOSSIBLE] * bool(means.impossible.any()),
+        ]
+        if not means.estimable.all():
+            notes.append("Not estimable: the reviewed charts say too little to bound it.")
+        if self._lacks_interaction:
+            notes.append(
+                f"The model has no interaction of {variable} with {' and '.join(by)}. These groups "
+                "differ only through their other covariates, so this is not a subgroup analysis "
+                "and there is no test."
+            )
+        return notes
 
     def plot(
         self,
@@ -154,6 +211,10 @@ class StandardizedMeans(Printable):
         which = means.kind if which in ("risk", "mean", "rate") else which
         which = options.choice(which, "which", [means.kind, *COMPARISONS * compared])
         frame = self._table.xs(which, level=1)
+        if not curve:
+            known = pd.Series(means.estimable.ravel(), self._table.index).xs(which, level=1)
+            frame = frame.where(known, axis=0)
+            frame["note"] = np.where(known, "", coefficients.NOT_ESTIMABLE)
         test = np.nan
         if self.interaction is not None and which in COMPARISONS:
             test = self.interaction["pvalue"][which]
@@ -162,6 +223,6 @@ class StandardizedMeans(Printable):
 
     def __getstate__(self) -> dict[str, Any]:
         """The tests are run first, since the function that evaluates them holds the rows."""
-        state = vars(self) | {"interaction": self.interaction}
+        state = super().__getstate__() | {"interaction": self.interaction}
         inference = replace(self._means.inference, evaluate=None)
         return state | {"_means": replace(self._means, inference=inference)}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from .._analyses.estimates import Estimates
@@ -24,6 +25,12 @@ NOT_CONVERGED = (
     "A solver did not converge, so these numbers may be off. Look for extreme values, and for "
     "covariates that nearly repeat each other."
 )
+EQUIVALENT = (
+    " eq. rev. (equivalent reviews) is the number of random charts that would be as precise "
+    "without a surrogate."
+)
+#: A reader who divides sees that z is not coef / std err if it is off by both of these.
+VISIBLE_GAP, VISIBLE_SHARE = 0.05, 0.02
 MOST_LEVELS = 30  # beyond this the table of levels is left to review_summary()
 FEW = 5  # charts of one kind in a level, below which a reader should be told
 NOTABLE = 0.05  # a test of the errors above this says too little to earn its lines
@@ -66,8 +73,7 @@ def fit_summary(
     ]
     notes = [
         *facts.notes(labels, record),
-        "z is the augmented decorrelated score statistic. eq. rev. (equivalent reviews) is the "
-        "number of random charts that would be as precise without a surrogate.",
+        "z is the augmented decorrelated score statistic." + EQUIVALENT * ("weight" not in table),
         *coefficients.adjustment_note(table, display.adjust),
     ]
     if dropped:
@@ -75,22 +81,48 @@ def fit_summary(
         counts = [f"{name} ({n:,})" for name, n in worst]
         notes.append(f"Dropped for missing values: {facts.some(counts)}.")
     notes += _thin_levels(levels, record.is_binary)
-    notes += estimate_notes(display.names, estimates, shown)
+    printed = coefficient_table(table, effect, display.alpha, display.exponentiate)
+    printed = printed.set_axis([display.names[j] for j in which])
+    notes += estimate_notes(display.names, estimates, shown, printed)
     if record.error_test[0] < NOTABLE:
         notes += error_note(*record.error_test)
 
-    printed = coefficients.printed(table, effect, display.alpha, display.exponentiate)
-    tables = [Table(printed.set_axis([display.names[j] for j in which]), "", coefficients.FORMATS)]
+    tables = [Table(printed, "", coefficients.FORMATS)]
     factors = [row for row in levels if row[1] is not None]
     if len(factors) <= MOST_LEVELS:
         tables += facts.level_table(record, factors)
-    title = _title(effect, display.exponentiate) if display.title is None else display.title
-    return Report(title, pairs, tables, notes)
+    heading = title(effect, display.exponentiate) if display.title is None else display.title
+    return Report(heading, pairs, tables, notes)
 
 
-def _title(effect: Effect, exponentiate: bool) -> str:
+def coefficient_table(
+    table: pd.DataFrame, effect: Effect, alpha: float, exponentiate: bool
+) -> pd.DataFrame:
+    """With the weights of a guided adjustment, equivalent reviews would not fit on the line."""
+    crowded = ["equivalent_reviews"] * ("weight" in table)
+    kept = table.drop(columns=crowded, errors="ignore")
+    return coefficients.printed(kept, effect, alpha, exponentiate)
+
+
+def z_note(printed: pd.DataFrame) -> list[str]:
+    """Name the rows of a printed table whose z is not their first column over the second."""
+    if "std err" not in printed:
+        return []
+    known = printed[printed["z"].notna()]
+    coef, std_err, z = known[[known.columns[0], "std err", "z"]].to_numpy(float).T
+    is_off = np.abs(z * std_err - coef) > std_err * np.maximum(VISIBLE_GAP, VISIBLE_SHARE * abs(z))
+    if not is_off.any():
+        return []
+    names = list(dict.fromkeys(map(str, known.index.get_level_values(0)[is_off])))
+    return [
+        f"z is not {known.columns[0]} / std err for {facts.some(names)}. It is the level at which "
+        "the interval reaches 0, while std err describes only the width at 95%."
+    ]
+
+
+def title(effect: Effect, exponentiate: bool) -> str:
     scale = "Log " if effect.is_ratio and not exponentiate else ""
-    effects = "Ratios of Means" if effect is MEAN_RATIO else f"{effect.name.title()}s"
+    effects = "Ratios of Means" if effect == MEAN_RATIO else f"{effect.name.title()}s"
     return f"{scale}{effects}, Corrected by Chart Review"
 
 
@@ -104,15 +136,17 @@ def _thin_levels(levels: list[Level], is_binary: bool) -> list[str]:
     return [f"Fewer than {FEW} reviewed {kind}: {facts.some(thin)}."] if thin else []
 
 
-def estimate_notes(names: list[str], estimates: Estimates, shown: set[int]) -> list[str]:
+def estimate_notes(
+    names: list[str], estimates: Estimates, shown: set[int], printed: pd.DataFrame
+) -> list[str]:
     """What the charts could not tell, for the coefficients shown."""
     curves = estimates.inference.coefficients
+    thin = estimates.inference.thin & curves.estimable
     kinds = {
         "Not estimable, as no reviewed chart is like the rows that decide it (a rare level, or "
         "an extreme value): {}.": ~curves.estimable,
         "A few charts decide these, so their intervals are lopsided and z is not coef / std err; "
-        "a limit of 0 or inf means that the charts set none: {}.": estimates.inference.thin
-        & curves.estimable,
+        "a limit of 0 or inf means that the charts set none: {}.": thin,
         "Saved by release 0.1, which moved these estimates to the middle of a lopsided interval "
         "and so biased them. Refit the model before you publish: {}.": estimates.moved,
     }
@@ -120,4 +154,4 @@ def estimate_notes(names: list[str], estimates: Estimates, shown: set[int]) -> l
     for note, marks in kinds.items():
         if marks is not None and (marked := [names[j] for j in marks.nonzero()[0] if j in shown]):
             notes.append(note.format(facts.some(marked)))
-    return notes
+    return notes + z_note(printed[~printed.index.isin([names[j] for j in thin.nonzero()[0]])])

@@ -22,8 +22,8 @@ class Table:
     title : str
         Printed above the table.
     formats : mapping
-        Column name to "number" (the default), "z", "pvalue", "count", "percent" (of a
-        fraction: 0.8 prints as 80.0%) or "text".
+        Column name to "number" (the default), "fixed" or "fine" (4 or 6 decimals, however small
+        the number), "z", "pvalue", "count", "percent" (0.8 prints as 80.0%) or "text".
     """
 
     frame: pd.DataFrame
@@ -50,6 +50,8 @@ def _percent(value: float) -> str:
 
 _FORMATS: dict[str, Callable[[Any], str]] = {
     "number": _number,
+    "fixed": lambda value: f"{value:z.4f}" if abs(value) < 1 else _number(value),
+    "fine": lambda value: f"{value:z.6f}" if abs(value) < 0.1 else _number(value),
     "z": lambda value: f"{value:z.2f}" if abs(value) < 1000 else _number(value),
     "pvalue": _pvalue,
     "count": "{:z,.0f}".format,

@@ -31,11 +31,11 @@ def _write(rows: Iterable[Iterable[Any]]) -> str:
     buffer = io.StringIO()
     # Quoting all text keeps it in one cell even where spreadsheets split at semicolons.
     writer = csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerows(map(_defuse, row) for row in rows)
+    writer.writerows(map(defuse, row) for row in rows)
     return buffer.getvalue()
 
 
-def _defuse(value: Any) -> Any:
+def defuse(value: Any) -> Any:
     """Mark as text whatever a spreadsheet would run as a formula."""
     if isinstance(value, float) and value == -math.inf:
         value = "-inf"
