@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from statsmodels_surrogate._matrix import blocks, design_matrix, sparse_gram, threads
+from statsmodels_surrogate._matrix import blocks, sparse_gram, symmetric, threads
 from statsmodels_surrogate._matrix.design_matrix import DesignMatrix
 from statsmodels_surrogate._matrix.partitions import partition
 from statsmodels_surrogate._matrix.scaling import Scaling
@@ -26,7 +26,7 @@ def small_blocks_on_three_threads():
             patch.setattr(blocks, name, value)
         patch.setattr(blocks, "THREADED_BLOCKS", 2)
         patch.setattr(sparse_gram, "RUN", 40)
-        patch.setattr(design_matrix, "CHOLESKY_COLUMNS", 0)
+        patch.setattr(symmetric, "CHOLESKY_COLUMNS", 0)
         patch.setattr(threads, "count", lambda: 3)
         yield
 
@@ -60,7 +60,17 @@ def test_each_pass_is_its_formula(seed, storage, amounts):
     w, coef, keep = weights[0], rng.standard_normal((5, p)), rng.random(n) < 0.3
     groups = sparse.csc_array((w, rng.integers(50, size=n), np.arange(n + 1)), (50, n))
     swept = exog.sweep(coef[0], lambda eta, w: (eta @ w, eta * w), w)
+    with_sums = exog.dot_and_sums(coef, lambda eta, w: (eta[0], eta * w), w)
+    with_gram = exog.dot_and_gram(coef[0], lambda eta, w: (eta, eta**2 * w), w)
     for ours, literal in [
+        (with_sums[0], z @ coef[0]),
+        (with_sums[1], (coef @ z.T * w) @ z),
+        (with_gram[0], z @ coef[0]),
+        (with_gram[1], (z.T * (z @ coef[0]) ** 2 * w) @ z),
+        (exog.raw_column(1), x[:, 1]),
+        (exog.filter(keep).totals, z[keep].sum(axis=0)),
+        (exog.totals, z.sum(axis=0)),
+        (exog.take(keep).totals, z[keep].sum(axis=0)),
         (exog.gram(w), (z.T * w) @ z),
         (exog.inverse_gram, np.linalg.inv(z.T @ z)),
         (exog.dot(coef), coef @ z.T),

@@ -38,12 +38,14 @@ class Anchors:
         self.columns = study.surrogates.scores
         #: Further predictors (k x N), which have no index.
         self.extras = [_standardised(column) for column in study.anchors]
+        self._sums = dict(enumerate(study.surrogate_sums))
         if family is not BINOMIAL:
             self.columns = self.columns.copy()
             for i, (codes, distinct) in study.surrogates.ranks.items():
                 if len(self.columns) <= ALWAYS_IN:
                     self.extras.append(study.surrogates.scores[i])
                 self.columns[i] = _standardised(_own_scale(distinct, family)[codes])
+                del self._sums[i]
         #: Each candidate as a combination of the columns.
         self.loadings = np.eye(len(self.columns))
         if len(self.columns) > ALWAYS_IN:
@@ -61,7 +63,9 @@ class Anchors:
     def index(self, i: int) -> Array:
         if i not in self.indexes:
             values = self.columns[i] if i < len(self.columns) else self.loadings[i] @ self.columns
-            self.indexes[i] = surrogate_index(self._exog, values, self._binary[i], INDEX_TOL)
+            self.indexes[i] = surrogate_index(
+                self._exog, values, self._binary[i], INDEX_TOL, self._sums.get(i)
+            )
         return self.indexes[i]
 
     def choose(self, y: Array, weights: Array) -> list[int]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._equations.families import BINOMIAL, GAUSSIAN, Family
-from .._matrix.design_matrix import DesignMatrix
 from .._numerics.newton import newton
 from .._study.study import Study
 from .._typing import Array
@@ -70,21 +71,24 @@ def impute(study: Study, prob: Array, family: Family, imputer: Any = None) -> Im
         inputs.append(on_cohort)
     training = weights * np.not_equal.outer(np.arange(FOLDS), folds.of_chart)
     models = train(study.charts, anchors, family, y, training, imputers)
-    means = _predict(study.exog, family, models, np.vstack(inputs))  # folds x N
-    if family is not BINOMIAL:
-        means = shift + unit * means
+    predict = partial(_fold_means, family, models, shift, unit)
+    anchored = np.vstack(inputs) if len(inputs) > 1 else inputs[0]
 
-    mean = means.mean(axis=0)
-    held_out = means[folds.of_chart, rows]
-    # The pseudo-outcome moves by 1 - R / pi for each unit of m.
-    means -= mean
-    means[:, rows] *= 1 - 1 / prob[rows]
+    # One pass gives the folds' average, and how each fold's departure from it moves the score.
+    gain = study.weighted(study.scaled_up(np.broadcast_to(1.0, study.exog.n)))
+    mean, noise = study.exog.dot_and_sums(
+        models.covariates, partial(_average_and_departures, predict), anchored, gain
+    )
+    # The pseudo-outcome moves by 1 - R / pi for each unit of m, and that was the 1.
+    on_charts = study.charts.dot(models.covariates, predict, anchored[:, rows])  # folds x n
+    noise -= study.charts.column_sums((on_charts - mean[rows]) * (gain[rows] / prob[rows]))
+    held_out = on_charts[folds.of_chart, np.arange(len(rows))]
     mean[rows] = held_out
     return Imputation(
         mean=mean,
         family=family,
         **residual_shape(study.verdicts, held_out, family, 1 / prob[rows]),
-        noise=study.exog.column_sums(study.weighted(study.scaled_up(means))),
+        noise=noise,
         chosen=models.added.mean(axis=0),
         indexes=list(anchors.indexes.values()),
         converged=models.converged,
@@ -119,11 +123,21 @@ def _chart_weights(study: Study, prob: Array, anchors: Anchors, family: Family, 
     return weights / residual_shape(y, mean, family, weights).get("dispersion", 1)
 
 
-def _predict(exog: DesignMatrix, family: Family, models: FoldModels, inputs: Array) -> Array:
-    def mean(eta: Array, anchored: Array) -> Array:
-        eta += models.constant[:, None]
-        eta += np.dot(models.anchors, anchored)
-        np.clip(eta, models.lowest[:, None], models.highest[:, None], out=eta)
-        return family.mean(eta)
+def _fold_means(
+    family: Family, models: FoldModels, shift: float, unit: float, eta: Array, anchored: Array
+) -> Array:
+    """Each fold's m (folds x rows), from the covariates' part of its linear predictor."""
+    eta += models.constant[:, None]
+    eta += np.dot(models.anchors, anchored)
+    np.clip(eta, models.lowest[:, None], models.highest[:, None], out=eta)
+    return family.mean(eta) if family is BINOMIAL else shift + unit * family.mean(eta)
 
-    return exog.dot(models.covariates, mean, inputs)
+
+def _average_and_departures(
+    predict: Callable[[Array, Array], Array], eta: Array, anchored: Array, gain: Array
+) -> tuple[Array, Array]:
+    means = predict(eta, anchored)
+    average = means.mean(axis=0)
+    means -= average
+    means *= gain
+    return average, means

@@ -1,4 +1,4 @@
-"""The terms that might join the review model, found with one pass over the design matrix."""
+"""The terms that might join the review model, found with at most one pass over the cohort."""
 
 from __future__ import annotations
 
@@ -79,11 +79,7 @@ def rough_statistics(study: Study, regression: ReviewRegression, flags: list[Ter
     factors = np.array([constant, *(flag.values[rows] for flag in flags)])  # f x n
     terms = np.array([constant, *(term.values[rows] for term in regression.terms)])  # k x n
 
-    expected = np.empty((len(factors), exog.n))
-    expected[0] = regression.prob
-    for row, flag in zip(expected[1:], flags, strict=True):
-        np.multiply(regression.prob, flag.values, out=row)
-    scores = charts.column_sums(factors) - exog.column_sums(expected)  # f x p
+    scores = charts.column_sums(factors) - _expected_sums(exog, regression, flags)  # f x p
 
     weights = factors * (1 - prob)
     products = (weights[:, None] * terms).reshape(-1, len(rows))
@@ -95,6 +91,17 @@ def rough_statistics(study: Study, regression: ReviewRegression, flags: list[Ter
     linear = np.abs(scores) / np.sqrt(np.maximum(variances, least))
     spread = _spread_statistics(charts, prob) * ~exog.scaling.binary
     return np.maximum(linear.max(axis=0), spread) * ~exog.scaling.flat
+
+
+def _expected_sums(exog: DesignMatrix, regression: ReviewRegression, flags: list[Term]) -> Array:
+    """The cohort's sums of pi z, and of pi f z for each flag f."""
+    prob = regression.prob
+    only_a_flag = len(regression.terms) == len(flags) == 1 and not regression.has_offset
+    if only_a_flag and (flagged := flags[0].sums) is not None:  # pi has two values, so no pass
+        on_flagged = prob[flags[0].values.argmax()] * flagged
+        on_others = prob[flags[0].values.argmin()] * (exog.totals - flagged)
+        return np.array([on_flagged + on_others, on_flagged])
+    return exog.column_sums(np.array([prob, *(prob * flag.values for flag in flags)]))
 
 
 def _spread_statistics(charts: DesignMatrix, prob: Array) -> Array:

@@ -30,6 +30,7 @@ class Term:
     covariate: int | None = None  # the column of the design matrix that it is made from
     is_flag: bool = False  # a 0/1 surrogate or a cut of another: it may interact with covariates
     opposite: str | None = None  # for a range of a covariate, the words for the other rows
+    sums: Array | None = None  # of values * z over the cohort (p), if they are known
 
     def where(self, value: bool) -> str:
         """Name the rows on which a 0/1 term has this value."""

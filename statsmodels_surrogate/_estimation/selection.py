@@ -137,10 +137,12 @@ def discovered(study: Study, picked: Array) -> Selection:
 
 def _surrogate_terms(study: Study) -> list[Term]:
     surrogates = study.surrogates
-    columns = zip(surrogates.names, surrogates.scores, surrogates.binary, strict=True)
+    columns = zip(
+        surrogates.names, surrogates.scores, surrogates.binary, study.surrogate_sums, strict=True
+    )
     return [
-        Term(name=name, values=scores, binary=binary, is_flag=binary)
-        for name, scores, binary in columns
+        Term(name=name, values=scores, binary=binary, is_flag=binary, sums=sums)
+        for name, scores, binary, sums in columns
         if scores.min() < scores.max()  # among the flagged, the flag is constant
     ]
 

@@ -14,7 +14,7 @@ from .checks import outcome_error, surrogate_error
 def check(study: Study) -> None:
     """Refuse a surrogate, or the outcome, that is among the covariates under another name."""
     exog, s = study.exog, study.surrogates
-    sums = exog.column_sums(s.scores)
+    sums = study.surrogate_sums
     coef = sums @ exog.inverse_gram
     squares = np.einsum("qn,qn->q", s.scores, s.scores)
     for i in np.flatnonzero((coef * sums).sum(axis=1) > (1 - 1e-3) * squares).tolist():

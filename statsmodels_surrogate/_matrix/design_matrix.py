@@ -9,11 +9,10 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
-from scipy.linalg import lapack
+from scipy import sparse
 
 from .._typing import Array, Block
-from . import blocks
+from . import blocks, symmetric
 from .partitions import Partitions, partition, total
 from .scaling import Scaling
 from .sparse_gram import half_gram
@@ -25,8 +24,6 @@ FEW = 32  # linear predictors that are cheaper to form than one Gram matrix
 SINGLE_PRECISION_FLOPS = 2e8  # below this a Gram matrix is too quick to be worth halving
 SINGLE_PRECISION_VIF = 200.0
 SAMPLE_ROWS_PER_COLUMN = 5  # fewer rows may be ill-conditioned, though their cohort is not
-#: From here Cholesky's method saves more than it costs to wake the threads of SciPy's own BLAS.
-CHOLESKY_COLUMNS = 500
 NEAR_CENTRE = 3.5  # standard deviations
 
 
@@ -41,6 +38,7 @@ class DesignMatrix:
         self.n = int(sum(parts.sizes))
         self.p = len(scaling.mean)
         self._whole = whole  # that these rows were taken from
+        self._is_part = whole is not None  # of the rows on which the scaling was measured
 
     def matrix(self) -> Any:
         """The user's design matrix x, in its own storage."""
@@ -89,6 +87,13 @@ class DesignMatrix:
             sums = self.parts.sum(blocks.group_sums, weights, cells=weights.shape[0] * self.p)
         return self.scaling.sums_from_raw(sums)
 
+    @cached_property
+    def totals(self) -> Array:
+        """The plain sum of z, which the scaling already knows for a whole cohort."""
+        if self._is_part:
+            return self.column_sums(np.ones(self.n))
+        return self.n * (self.scaling.mean - self.scaling.center) / self.scaling.scale
+
     def column_sums_of(self, function: Callable[..., Array], weights: Array) -> Array:
         """Return ``weights @ function(z)`` for ``np.abs`` or ``np.square``."""
         center = self.scaling.center
@@ -106,6 +111,25 @@ class DesignMatrix:
         value, sums = self.sum(fused, *rows, width=raw.size // self.p)
         return value, self.scaling.sums_from_raw(sums)
 
+    def dot_and_sums(
+        self, coef: Array, function: Callable[..., Any], *rows: Array
+    ) -> tuple[Array, Array]:
+        """As `sweep`, where the function gives (a result for each row, row weights)."""
+        parts, sums = self.sweep(coef, partial(_listed, function), *rows)
+        return np.concatenate(parts), sums
+
+    def dot_and_gram(
+        self, coef: Array, function: Callable[..., Any], *rows: Array, exact: bool = False
+    ) -> tuple[Array, Array]:
+        """As `dot_and_sums`, with the `gram` of the weights in place of their sums."""
+        raw = self.scaling.to_raw(coef)
+
+        def weigh(x: Block, *cut: Array) -> tuple[list[Array], Array]:
+            return _listed(function, blocks.predictors(raw, x), *cut)
+
+        parts, gram = self._gram(float if exact else self.precision, weigh, *rows)
+        return np.concatenate(parts), gram
+
     def columns(self, which: Any) -> Array:
         """A few columns of z, as k x N."""
         picked = self.apply(lambda x: blocks.columns(x, which), threaded=True)
@@ -114,7 +138,8 @@ class DesignMatrix:
         return picked
 
     def raw_column(self, j: int) -> Array:
-        return self.apply(lambda x: blocks.columns(x, [j])[0], threaded=True)
+        pieces = self.parts.map(lambda x: blocks.dense(x[:, j : j + 1]).flatten(), threaded=True)
+        return np.concatenate(pieces, dtype=float)
 
     def row_squares(self) -> Array:
         center, scale = self.scaling.center, self.scaling.scale
@@ -122,7 +147,7 @@ class DesignMatrix:
 
     def gram(self, weights: Array, exact: bool = False) -> Array:
         """Return the sum of ``weights * z z'``, in single precision where that is safe."""
-        return self._gram(weights, float if exact else self.precision)
+        return self._gram(float if exact else self.precision, _as_given, weights)[1]
 
     def sums_of_squares(self, coef: Array, weights: Array) -> Array:
         """Return the sum of ``weights * (coef @ z.T) ** 2``, for each row of ``coef``."""
@@ -133,28 +158,30 @@ class DesignMatrix:
             lambda x, w: np.square(blocks.predictors(raw, x)) @ w, weights, width=len(raw)
         )
 
-    def _gram(self, weights: Array | None, dtype: Any) -> Array:
-        scaling, rows = self.scaling, () if weights is None else (weights,)
-        if self._sparse:
-            half = self._sum(lambda x, w=None: half_gram(x, w), rows, 1, self.p**2)
-            product = half + half.T
-        else:
-            center = scaling.center if self._off_centre else None
-            product = self._sum(
-                lambda x, w=None: blocks.gram(x, w, center, dtype), rows, 1, self.p**2
-            )
-            if self._off_centre:
-                return product / np.outer(scaling.scale, scaling.scale)
-        return scaling.sums_from_raw(scaling.sums_from_raw(product).T)
+    def _gram(self, dtype: Any, weigh: Callable[..., Any], *rows: Array) -> tuple[Any, Array]:
+        """``weigh(raw block, *rows)`` gives (a sum, row weights)."""
+        scaling, is_sparse = self.scaling, self._sparse
+        center = scaling.center if self._off_centre and not is_sparse else None
+
+        def on_block(x: Block, *cut: Array) -> tuple[Any, Array]:
+            value, weights = weigh(x, *cut)
+            if is_sparse:
+                return value, half_gram(x, weights)
+            return value, blocks.gram(x, weights, center, dtype)
+
+        value, product = self._sum(on_block, rows, 1, self.p**2)
+        if center is not None:
+            return value, product / np.outer(scaling.scale, scaling.scale)
+        return value, scaling.products_from_raw(product + product.T if is_sparse else product)
 
     @cached_property
     def _unweighted(self) -> tuple[Array | None, Any]:
         moderate = np.abs(np.log10(np.abs(self.scaling.scale))).max() < 9
         if moderate and self.n * self.p**2 > SINGLE_PRECISION_FLOPS and not self._sparse:
-            inverse = _inverse(self._gram(None, np.float32), SINGLE_PRECISION_VIF)
+            inverse = _inverse(self._gram(np.float32, _as_given)[1], SINGLE_PRECISION_VIF)
             if inverse is not None:
                 return inverse, np.float32
-        return _inverse(self._gram(None, float), 1e10), float
+        return _inverse(self._gram(float, _as_given)[1], 1e10), float
 
     @cached_property
     def _sparse(self) -> bool:
@@ -188,6 +215,12 @@ class DesignMatrix:
         piece = blocks.stack(self.parts.map(blocks.take, keep, threaded=True))
         return DesignMatrix(partition(piece), self.scaling, self)
 
+    def filter(self, keep: Array) -> DesignMatrix:
+        """As `take`, but the rows stay in their own storage."""
+        part = DesignMatrix(self.parts.filter(keep), self.scaling)
+        part._is_part = True
+        return part
+
     def fingerprint(self) -> Array:
         """A number per row that tells rows apart, whatever their order, units and storage."""
         return self.dot(np.cos(np.arange(1.0, self.p + 1) ** 2))
@@ -210,6 +243,16 @@ def apply_rows(
     return results[0] if len(results) == 1 else np.concatenate(results, axis=-1)
 
 
+def _as_given(block: Block, weights: Array | None = None) -> tuple[int, Array | None]:
+    return 0, weights
+
+
+def _listed(function: Callable[..., Any], *arguments: Array) -> tuple[list[Array], Array]:
+    """Adding lists joins them, so a sum over the blocks can carry results for each row."""
+    by_row, weights = function(*arguments)
+    return [by_row], weights
+
+
 def _joined(n: int, results: Iterator[Array]) -> Array:
     """As ``np.concatenate``, without holding every part at once."""
     first = next(results)
@@ -223,11 +266,7 @@ def _joined(n: int, results: Iterator[Array]) -> Array:
 def _inverse(gram: Array, max_vif: float) -> Array | None:
     """Invert, unless some column's variance inflation factor is beyond ``max_vif``."""
     try:
-        if len(gram) < CHOLESKY_COLUMNS:
-            inverse = np.linalg.inv(gram)
-        else:
-            upper = lapack.dpotri(linalg.cholesky(gram, check_finite=False))[0]
-            inverse = upper + np.triu(upper, 1).T
+        inverse = symmetric.inverse(gram)
     except np.linalg.LinAlgError:
         return None
     vif = np.diag(inverse) * np.diag(gram)

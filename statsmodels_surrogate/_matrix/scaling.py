@@ -91,6 +91,16 @@ class Scaling:
             sums = sums - sums[..., self.constant, None] * self._shift
         return sums / self.scale
 
+    def products_from_raw(self, products: Array) -> Array:
+        """Weighted sums of xx' as the same sums of zz', in place."""
+        if self.constant is not None:
+            sums = products[self.constant]
+            pair = np.array([self._shift, sums - sums[self.constant] / 2 * self._shift])
+            products -= pair.T @ pair[::-1].copy()
+        products /= self.scale
+        products /= self.scale[:, None]
+        return products
+
     def sums_to_raw(self, sums: Array) -> Array:
         raw = sums * self.scale
         return raw if self.constant is None else raw + sums[..., [self.constant]] * self.center

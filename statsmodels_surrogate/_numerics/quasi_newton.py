@@ -13,8 +13,8 @@ MAX_ROUNDS = 8
 MAX_BACKTRACKS = 40
 ARMIJO = 1e-4  # the share of the promised fall that a step must deliver
 
-#: Past steps, each with the change in the gradient that it brought.
-History = list[tuple[Array, Array]]
+#: Past steps, each with the change in the gradient that it brought, and the product of the two.
+History = list[tuple[Array, Array, float]]
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,16 @@ def minimise(
     preconditioner: Array,
     inverse_hessian: Callable[[Array], Array],
     goal: float,
+    at_start: tuple[float, Array] | None = None,
 ) -> Minimum:
     """Preconditioned L-BFGS, until a step promises a fall in the objective below ``goal``.
 
     ``evaluate`` gives the objective and its gradient. ``preconditioner`` is a guess at the inverse
     Hessian, and ``inverse_hessian`` computes the real one, should the guess prove poor.
+    ``at_start`` spares the first evaluation.
     """
     coef = start
-    objective, gradient = evaluate(coef)
+    objective, gradient = at_start or evaluate(coef)
     for _ in range(MAX_ROUNDS):
         history: History = []
         for _ in range(REFRESH):
@@ -50,8 +52,9 @@ def minimise(
                 if new_objective <= allowed:
                     break
                 step /= 3
-            if step @ (new_gradient - gradient) > 0:
-                history.append((step, new_gradient - gradient))
+            change = new_gradient - gradient
+            if (curvature := step @ change) > 0:
+                history.append((step, change, curvature))
             coef, objective, gradient = coef + step, new_objective, new_gradient
         preconditioner = inverse_hessian(coef)
     return Minimum(coef=coef, converged=False)
@@ -61,13 +64,13 @@ def _two_loop(inverse: Array, history: History, gradient: Array) -> Array:
     """The inverse Hessian as the history has revised it, times the gradient."""
     direction = gradient.copy()
     weights = []
-    for step, change in reversed(history):
-        weights.append(step @ direction / (step @ change))
+    for step, change, curvature in reversed(history):
+        weights.append(step @ direction / curvature)
         direction -= weights[-1] * change
     direction = inverse @ direction
     if history:
-        step, change = history[-1]
-        direction *= step @ change / (change @ inverse @ change)
-    for (step, change), weight in zip(history, reversed(weights), strict=True):
-        direction += (weight - change @ direction / (step @ change)) * step
+        _, change, curvature = history[-1]
+        direction *= curvature / (change @ inverse @ change)
+    for (step, change, curvature), weight in zip(history, reversed(weights), strict=True):
+        direction += (weight - change @ direction / curvature) * step
     return direction

@@ -67,6 +67,11 @@ class Study:
         """The reviewed rows of the design matrix, in local memory."""
         return self.exog.take(self.reviewed)
 
+    @cached_property
+    def surrogate_sums(self) -> Array:
+        """The sum of s z for each of the surrogates' scores s (q x p), which several steps need."""
+        return self.exog.column_sums(self.surrogates.scores)
+
     @property
     def fully_reviewed(self) -> bool:
         return len(self.rows) == len(self.y)
