@@ -19,13 +19,6 @@ from .exceptions import InputError
 from .results import SurrogateGLMResults, SurrogateLogitResults
 
 
-def _column_names(sides: dict[str, Any]) -> dict[str, str]:
-    """What the summary calls the weights, the offset and the exposure."""
-    given = {key: sides[key] for key in ("weights", "offset", "exposure") if key in sides}
-    names = {key: getattr(values, "name", values) for key, values in given.items()}
-    return {key: name if isinstance(name, str) else "" for key, name in names.items()}
-
-
 class SurrogateGLM(ModelPlanning):
     """A generalised linear model for an outcome that is known only on reviewed charts.
 
@@ -129,7 +122,6 @@ class SurrogateGLM(ModelPlanning):
         missing = model_options.missing(missing)
         data = arrays.read(endog, exog, surrogate, sampling, sides, missing, outcome)
         self._start(flagged.assume(data, sensitivity), GLM(chosen), imputer)
-        self._arguments = _column_names(sides)
 
     @classmethod
     def from_formula(
@@ -203,7 +195,6 @@ class SurrogateGLM(ModelPlanning):
         rows = reader.read(formula, data, surrogate, sampling, sides, subset, missing, env, outcome)
         model = cls.__new__(cls)
         model._start(flagged.assume(rows, sensitivity), GLM(chosen), imputer)
-        model._arguments = _column_names(sides)
         return model
 
     @classmethod

@@ -16,6 +16,7 @@ from ._inference.multiplicity import Guide
 from ._inference.pooling import Rubin, pooled
 from ._inputs.wording import listing
 from ._interface import poolable
+from ._interface.persistence import Saveable
 from ._interface.publishing import Publishing
 from ._report.footnotes import Basis
 from ._report.incidence import StandardizedIncidence
@@ -52,7 +53,7 @@ def pool(list_of_results: Iterable[Any]) -> PooledResults:
     return PooledResults(poolable.checked(list_of_results))
 
 
-class PooledResults(Publishing):
+class PooledResults(Saveable, Publishing):
     """Fits to multiply imputed data, as one. Returned by `pool`.
 
     Its tables, tests and plots are those of a single fit. `summary_frame` has ``fmi`` and ``df``
@@ -195,7 +196,7 @@ class PooledResults(Publishing):
         self.model = self.results_list[0].model
 
     def __getstate__(self) -> _saving.State:
-        return {"format": _saving.FORMAT, "fits": self.results_list}
+        return _saving.write_pooled(self.results_list)
 
     def __setstate__(self, state: _saving.State) -> None:
-        PooledResults.__init__(self, state["fits"])
+        PooledResults.__init__(self, _saving.read_pooled(state))

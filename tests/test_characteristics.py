@@ -78,8 +78,7 @@ def test_columns_as_people_save_them():
 def test_a_saved_fit_describes_what_it_kept():
     results = fit(right="smoking + bs(age, df=3) + np.log(years)")
     before, after = results.characteristics(), pickle.loads(pickle.dumps(results)).characteristics()
-    assert after.to_frame().iloc[:3].equals(before.to_frame().iloc[:3])
-    assert list(after.to_frame().index.unique(0))[-2:] == ["log(years)", "code"]
+    assert after.to_frame().equals(before.to_frame())
 
 
 def test_small_counts_and_whatever_reveals_them_are_hidden():

@@ -44,8 +44,7 @@ class Record:
     unflagged: tuple[int, int] | None = None  # such charts, and the cases among them
     sensitivity: tuple[float, float] | None = None  # the least and the greatest that was assumed
     lost: int = 0  # charts short of what the known probabilities imply, if evidently so
-    #: For weights, offset and exposure, if given: the column's name, or "" for bare values.
-    arguments: dict[str, str] = field(default_factory=dict)
+    arguments: dict[str, str] = field(default_factory=dict)  # as in `Labels`
     repeats: int = 0  # rows that have the label of an earlier row
 
     @classmethod
@@ -53,7 +52,6 @@ class Record:
         weights = 1 / review.prob[study.rows]
         measures = measure(study, review.prob, 0, ALPHA)
         assumed = study.sensitivity
-        given = {"weights": study.weights, "offset": study.offset}
         return cls(
             nobs=study.exog.n,
             reviewed=len(study.rows),
@@ -73,7 +71,7 @@ class Record:
             is_binary=study.is_binary,
             unflagged=_unflagged(study),
             sensitivity=None if assumed is None else _range(assumed[study.flagged]),
-            arguments={name: "" for name, values in given.items() if values is not None},
+            arguments=labels.arguments,
             lost=review.picking.lost,
         )
 

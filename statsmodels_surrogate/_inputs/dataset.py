@@ -21,13 +21,22 @@ from .wording import unknown
 
 
 @dataclass(frozen=True, kw_only=True)
+class Saved:
+    """What a file knows of the data as first supplied, of which it holds only a part."""
+
+    rows: Array  # which of those rows it holds
+    has_unique_labels: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class Dataset:
     labels: Labels
     study: Study
-    index: pd.Index  # of the data as supplied
+    index: pd.Index  # of the data as supplied, or of the rows that a file holds
     used: Array  # which of those rows are in the study
     frame: Any  # to look up a column by name later
     imputer: Any = None
+    saved: Saved | None = None  # if it was read from a file
 
     @classmethod
     def of(
@@ -47,6 +56,7 @@ class Dataset:
         """Check the parts. ``sides`` has every row supplied, the other arrays only those used."""
         if is_cox := "time" in sides:
             labels, exog = hazard_design.with_hidden_constant(labels, exog)
+        labels = replace(labels, arguments=_column_names(sides, frame))
         names = labels.design.names
         columns = [*names, hazard_design.BASELINE][: exog.p]
         sides = {k: v if used.all() else v[used] for k, v in sides.items()}
@@ -79,21 +89,52 @@ class Dataset:
             labels = replace(labels, constant=exog.scaling.constant)
         return cls(labels=labels, study=study, index=index, used=used, frame=frame)
 
+    @property
+    def has_unique_labels(self) -> bool:
+        """Whether a label names just one row of the user's data."""
+        return self.index.is_unique if self.saved is None else self.saved.has_unique_labels
+
     def vector(self, values: Any, argument: str) -> pd.DataFrame:
         """Columns by name, or values for the rows supplied or for those used, on the rows used."""
         names = [values] if isinstance(values, str) else values
         if isinstance(names, list) and len(names) < 10 and all(isinstance(n, str) for n in names):
             return pd.concat([self._column(name) for name in names], axis=1)
         values = lined_up(self.frame, self.index, values, argument)
+        if self.saved is not None:
+            values = self._on_saved_rows(values, argument, self.saved.rows)
         if len(values) == self.study.exog.n and not isinstance(values, pd.Series | pd.DataFrame):
             return vectors.aligned(values, argument, self.index[self.used])
         return vectors.aligned(values, argument, self.index, self.labels.named)[self.used]
+
+    def _on_saved_rows(self, values: Any, argument: str, rows: Array) -> Any:
+        """Cut down values that were given for every row of the data as first supplied."""
+        values = pd.DataFrame(values) if isinstance(values, dict) else values
+        if rows.all() or len(values) != len(rows):
+            return values
+        if isinstance(values, pd.Series | pd.DataFrame) and self.labels.named:
+            return values[rows] if values.index[rows].equals(self.index) else values
+        whole = vectors.aligned(values, argument, pd.RangeIndex(len(rows)), labelled=False)
+        return whole[rows].set_axis(self.index)
 
     def _column(self, name: str) -> pd.Series:
         known = [] if self.frame is None else list(self.frame.columns)
         if name in known:
             return vectors.single(self.frame[name], name, self.index, False)[self.used]
+        if name not in self.study.names and self.saved is not None:
+            error = unknown(name, "a column that was saved", [*known, *self.study.names])
+            raise InputError(
+                f"{error} For any other column, pass its values, as in data[{name!r}]: a Series "
+                "is matched by its labels, and an array needs one for each row."
+            )
         if name not in self.study.names:
             raise unknown(name, "a column of the data", known or self.study.names)
         j = self.study.names.index(name)
         return pd.Series(self.study.exog.raw_column(j), self.index[self.used], name=name)
+
+
+def _column_names(sides: Mapping[str, pd.Series], frame: Any) -> dict[str, str]:
+    """What the summary calls the weights, the offset and the exposure."""
+    given = {key: str(sides[key].name) for key in ("weights", "offset", "exposure") if key in sides}
+    # Bare values were named after their argument.
+    columns = getattr(frame, "columns", ())
+    return {key: name if name != key or name in columns else "" for key, name in given.items()}

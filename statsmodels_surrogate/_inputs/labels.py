@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,13 @@ class Labels:
     excluded: int  # by subset
     missing: dict[str, int]  # cells of each covariate
     constant: int | None = None  # the intercept's column
+    #: For weights, offset and exposure, if given: the column's name, or "" for bare values.
+    arguments: dict[str, str] = field(default_factory=dict)
+
+    def without_code(self) -> Labels:
+        """Enough to name and find coefficients, with nothing that a term took from its scope."""
+        factors = {name: replace(f, expression=None) for name, f in self.design.factors.items()}
+        return replace(self, design=replace(self.design, factors=factors))
 
     def columns(self, terms: Any) -> Array:
         """Positions for column names, formula terms, the variables behind them, or positions."""

@@ -25,16 +25,12 @@ class Diagnostics(Describing):
 
     @cached_property
     def _record(self) -> Record:
-        """With what only the user's input knows: its names and its row labels."""
+        """With what only the user's input knows: its row labels."""
         data = self.model._data
         # Each partition of a Dask frame may number its rows from 0.
         can_repeat = not data.index.is_unique and not is_dask(self.model.exog)
-        record = super()._record
-        return replace(
-            record,
-            arguments=getattr(self.model, "_arguments", record.arguments),
-            repeats=int(data.index[data.used].duplicated().sum()) if can_repeat else 0,
-        )
+        repeats = int(data.index[data.used].duplicated().sum()) if can_repeat else 0
+        return replace(super()._record, repeats=repeats)
 
     def summary(
         self,
@@ -123,7 +119,8 @@ class Diagnostics(Describing):
         surrogate : str or int, optional
             Which surrogate column; by default the first.
         by : str, list of str or array_like, optional
-            Columns of the data, or a label for each row, that define up to 100 groups.
+            Columns of the data, or a label for each row, that define up to 100 groups. Loaded
+            results have only the columns that were analysed, so give any other by its values.
         alpha : float
             The intervals have level ``1 - alpha``.
 

@@ -50,7 +50,7 @@ class Planner:
     def plan(self, n: Any, terms: Any, seed: Any) -> ReviewPlan:
         data = self.model._data
         which = data.labels.slopes(terms)
-        if not data.index.is_unique:
+        if not data.has_unique_labels:
             raise InputError(
                 "The data's index repeats labels, so a plan could not say which rows it means. "
                 "Give each row its own label, as with data.reset_index(drop=True)."

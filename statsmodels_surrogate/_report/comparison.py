@@ -123,3 +123,7 @@ class Comparison(Printable):
         outline = Outline(self._labels, terms, labels)
         frames = {LEGEND[k]: f for k, f in self._frames(alpha, None, outline.columns).items()}
         return plots.forest(outline.for_plot(frames, self._effect), self._effect, alpha, ax)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A term of the formula may hold a table of patients, which no comparison needs."""
+        return vars(self) | {"_labels": self._labels.without_code()}

@@ -7,15 +7,20 @@ from typing import Any
 
 from ..exceptions import InputError
 from . import format1, format2
-from .format2 import FORMAT, State, read_guide, write_model, write_results
+from .files import load, save
+from .values import State
+from .writer import FORMAT, write_model, write_pooled, write_results
 
 __all__ = [
     "FORMAT",
     "State",
-    "read_guide",
+    "load",
     "read_model",
+    "read_pooled",
     "read_results",
+    "save",
     "write_model",
+    "write_pooled",
     "write_results",
 ]
 READERS = {1: format1, 2: format2}
@@ -31,8 +36,15 @@ def _reader(state: State) -> ModuleType:
 
 
 def read_model(state: State) -> Any:
+    """The labels, the equation, the effect and any rows."""
     return _reader(state).read_model(state)
 
 
 def read_results(state: State) -> Any:
+    """The model, the estimates, the record and any guide."""
     return _reader(state).read_results(state)
+
+
+def read_pooled(state: State) -> Any:
+    """The fits."""
+    return _reader(state).read_pooled(state)

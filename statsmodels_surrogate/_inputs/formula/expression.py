@@ -190,9 +190,9 @@ class Expression:
 
     @classmethod
     def load(cls, state: dict[str, Any]) -> Expression:
-        """Undo `dump`. Format 1 has neither ``series`` nor ``categories``."""
+        """Undo `dump`. These keys are part of format 2 of saved files, and so are frozen."""
         scope = dict(state["scope"])
-        for name, (labels, values) in state.get("series", {}).items():
+        for name, (labels, values) in state["series"].items():
             scope[name] = pd.Series(values, labels)
         for name, path in state["references"].items():
             scope[name] = stored.Reference(path)
@@ -207,7 +207,7 @@ class Expression:
             personal=state["personal"],
             transforms=[stored.Transform(*saved) for saved in state["transforms"]],
             statistics=state["statistics"],
-            categories=state.get("categories", {}),
+            categories=state["categories"],
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -37,8 +37,8 @@ class Reference:
         except (ImportError, AttributeError, ValueError):
             raise InputError(
                 f"The formula uses {self.path.removeprefix('__main__:')}, which is not defined in "
-                "this process. A saved file holds no functions and, once its rows are removed, "
-                "nothing that may describe patients. Define or install it under that name before "
+                "this process. A saved file holds no functions, and nothing that may describe "
+                "patients whose rows it lacks. Define or install it under that name before "
                 "predicting, or compute the term as a column and refit."
             ) from None
 
