@@ -109,6 +109,14 @@ def test_a_reader_who_divides_finds_out_why_z_differs():
     assert named and all(named)
 
 
+def test_chance_leaves_no_imbalance_once_every_flagged_chart_is_read():
+    data = crossings.cohort(())
+    verdicts = np.random.default_rng(0).binomial(1, 0.7, len(data))
+    data["stroke"] = np.where(data["code"] == 1, verdicts, np.nan)
+    results = crossings.model("odds ratio", ("sensitivity",), data).fit()
+    assert "would exceed 0.00." in words(results.characteristics())
+
+
 def test_a_flag_is_not_taken_for_an_amount():
     data = crossings.cohort(())
     both = SurrogateGLM.from_formula("bmi ~ drug", data, "code + stated").fit().compare()

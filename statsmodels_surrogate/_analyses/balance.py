@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._estimation.clusters import effective_size
 from .._inputs import cells
 from .._inputs.dataset import Dataset
 from .._inputs.wording import unknown
@@ -90,6 +91,13 @@ class Groups:
             share = counts / sizes
             sd = np.sqrt(share * (1 - share) * sizes / (sizes - 1))
         return [_balance(sizes, share[k], sd[k], remaining[k]) for k in range(levels)]
+
+
+def chance_difference(study: Study, prob: Array) -> float:
+    """Twice the standard error of a weighted difference: 2 sqrt(1 / n_effective - 1 / N)."""
+    eligible = np.ones(study.exog.n, bool) if study.sensitivity is None else study.flagged
+    charts = effective_size(1 / prob[study.reviewed & eligible])
+    return 2 * float(np.sqrt(max(1 / charts - 1 / eligible.sum(), 0)))
 
 
 def _known(values: Array) -> Array:

@@ -14,12 +14,11 @@ from .._estimation.requirements import MIN_OF_EACH
 from .._inference.baseline import BaselineInference
 from .._inference.combining import Scale
 from .._inference.evaluation import evaluate
-from .._inference.functions import product
 from .._inputs.scenarios import Scenarios
 from .._typing import Array
 from ..exceptions import InputError, ReviewError
 from .estimates import Estimates
-from .standardisation import Means, Population, averages
+from .standardisation import Means, Population, averages, with_changes
 
 POINTS = 20  # of a curve
 #: A stratum's follow-up reaches a time if it covers this share of the way there.
@@ -136,20 +135,13 @@ class Incidence:
                 "another time, larger groups, or values nearer to the data's."
             )
         scale = COMPLEMENTARY_LOG_LOG
-        identity = np.eye(risks.shape[1])
-        rows = np.vstack([identity, identity[1:] - identity[0]])  # as `Means` holds them
-
-        def of_links(derivatives: Array) -> Array:
-            return np.vstack(
-                [product(rows, d) for d in derivatives / scale.slope(risks)[..., None]]
-            )
-
+        slope = scale.slope(risks)[..., None]
         inference = self.inference.of(
             time,
-            values=product(rows, scale.link(risks).T).T.ravel(),
-            gradient=of_links(gradient),
-            by_stratum=of_links(np.stack(by_stratum, axis=1)),
+            values=with_changes(scale.link(risks)),
+            gradient=with_changes(gradient / slope),
+            by_stratum=with_changes(np.stack(by_stratum, axis=1) / slope),
         )
-        note = f"Risks are by time {time:g}, were nobody censored: by death or by anything else."
+        note = f"Risks are by time {time:g}, were nobody censored, by death or by anything else."
         description = {"kind": "risk", "title": "Risk", "bounds": (0.0, 1.0), "notes": (note,)}
         return Means.of(inference, scale, self.scenarios, population, **description)

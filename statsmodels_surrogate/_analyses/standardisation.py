@@ -122,16 +122,20 @@ def _group_sums(groups: int, x: Block, weights: Array, group: Array) -> Array:
     return np.array([weights[:, rows] @ x[rows] for rows in members])
 
 
+def with_changes(each: Array) -> Array:
+    """Stack groups x values x ... as `Means` has them: each group's values, then their changes."""
+    identity = np.eye(each.shape[1])
+    rows = np.vstack([identity, identity[1:] - identity[0]])
+    return np.concatenate([product(rows, group) for group in each])
+
+
 def on_link_scale(
     inference: Inference, scale: Scale, means: Array, gradient: Array, pilot: Array
 ) -> Inference:
     """The inference that `Means` holds, from `averages` at the pilot's coefficients."""
     links = scale.link(means)
     slopes = gradient / scale.slope(means)[:, :, None]
-    identity = np.eye(means.shape[1])
-    rows = np.vstack([identity, identity[1:] - identity[0]])
-    values = product(rows, links.T).T.ravel()
-    return linearised(inference, values, np.vstack([product(rows, g) for g in slopes]), pilot)
+    return linearised(inference, with_changes(links), with_changes(slopes), pilot)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -45,10 +45,6 @@ class Baseline:
         """Each row's expected events, mu."""
         return self.relative * self.spells.while_at_risk(self.hazard)
 
-    def mean_of(self, values: Array) -> Array:
-        """The mean of a value for each row over each risk set, as xbar(t) is that of x."""
-        return self.spells.risk_sums(self.risk * values) / self.at_risk
-
     def mean_weights(self, steps: Array) -> Array:
         """The weights on the rows' x that give the sum over t of steps(t) xbar(t)."""
         return self.risk * self.spells.while_at_risk(steps / self.at_risk)

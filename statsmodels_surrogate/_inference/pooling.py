@@ -14,6 +14,9 @@ from .curves import LEVELS, Curves
 from .functions import rescaled
 from .inference import Inference
 
+#: With FMI / M above this, another set of imputations would move an estimate by over a tenth of
+#: its standard error.
+NOISY = 0.01
 NORMAL_DF = 1e9  # beyond this, t's quantiles are the normal's to seven digits at every level
 
 
@@ -49,6 +52,11 @@ class Rubin:
     def missing_information(self) -> Array:
         """Return lambda + (1 - lambda) 2 / (df + 3)."""
         return self.share + (1 - self.share) * 2 / (self.df + 3)
+
+
+def imputations_needed(missing_information: float) -> float:
+    """How many would make the estimates steady from one set of imputations to the next."""
+    return missing_information / NOISY
 
 
 def pooled_curves(fits: Sequence[Curves]) -> Curves:

@@ -46,8 +46,8 @@ class Describing(FittedResults):
         if min_count is not None:
             least = options.count(min_count, "min_count", 0, self.nobs, "the rows analysed")
         found = balance.characteristics(self.model._data, self.model._review.prob, variables)
-        flagged_only = self.model._study.sensitivity is not None
-        return cohort_table(found, self._record, captions, least, flagged_only)
+        chance = balance.chance_difference(self.model._study, self.model._review.prob)
+        return cohort_table(found, self._record, captions, least, chance)
 
     @property
     def mle_retvals(self) -> dict[str, bool]:

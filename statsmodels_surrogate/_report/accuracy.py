@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._analyses.accuracy import measure
+from .._analyses import accuracy_tables
 from .._analyses.differential import error_test
-from .._inputs import options, subgroups
+from .._inputs import options
 from .._inputs.dataset import Dataset
-from .._inputs.wording import unknown
 from .._typing import Array
-from ..exceptions import InputError
 from . import coefficients
 from .printable import Printable
 from .report import Report
@@ -65,47 +63,15 @@ class SurrogateAccuracy(Printable):
     def __init__(
         self, data: Dataset, prob: Array, surrogate: str | int | None, by: Any, alpha: float
     ) -> None:
-        study, alpha = data.study, options.fraction(alpha, "alpha")
-        names, y = data.labels.surrogates, study.y
-        if surrogate is not None and surrogate not in [*names, *range(len(names))]:
-            raise unknown(surrogate, "a surrogate column of the model", names)
-        column = names.index(surrogate) if isinstance(surrogate, str) else surrogate or 0
-        if column and study.sensitivity is not None:
-            raise InputError(
-                f"Only charts flagged by {names[0]!r} were read, so they cannot show how accurate "
-                f"{names[column]!r} is in the cohort."
-            )
+        self._alpha = options.fraction(alpha, "alpha")
+        study = data.study
+        column = accuracy_tables.chosen_column(data, surrogate)
+        self.surrogate = data.labels.surrogates[column]
+        self._outcome = data.labels.outcome
         self._weighted = study.weights is not None
-        self.surrogate, self._outcome, self._alpha = names[column], data.labels.outcome, alpha
-        values = study.surrogates.given[column]
-        binary = study.is_binary and column in study.surrogates.flags
-        sides = ["flagged", "not flagged"] if study.sensitivity is None else ["flagged"]
-        self._reviewed = int((study.reviewed & ~np.isnan(values)).sum())
+        self._reviewed = accuracy_tables.charts(study, column)
+        self._frame, self.table = accuracy_tables.tables(data, prob, column, by, self._alpha)
         self.differential_pvalue, self.differential_term = error_test(study, prob, column)
-
-        def describe(among: Array | None) -> tuple[pd.DataFrame, pd.DataFrame]:
-            rows = study.rows if among is None else study.reviewed & among
-            counts = [
-                [np.sum((values[rows] == s) & (y[rows] == t)) for t in (1, 0)] for s in (1, 0)
-            ]
-            estimates = measure(study, prob, column, alpha, among)
-            return (
-                pd.DataFrame(
-                    estimates.values(), list(estimates), ["estimate", "ci_lower", "ci_upper"]
-                ),
-                pd.DataFrame(counts[: len(sides)], sides, ["cases", "non-cases"]),
-            )
-
-        if by is None:
-            self._frame, table = describe(None)
-        else:
-            columns = data.vector(by, "by")
-            name = ", ".join(columns.columns)
-            groups = subgroups.masks(columns)
-            parts = zip(*map(describe, groups.values()), strict=True)
-            keys = pd.Index(list(groups), dtype=object)
-            self._frame, table = (pd.concat(p, keys=keys, names=[name, None]) for p in parts)
-        self.table = table if binary else None
 
     def summary_frame(self) -> pd.DataFrame:
         """Return the estimates and their limits.
@@ -144,7 +110,7 @@ class SurrogateAccuracy(Printable):
             ("Reviewed", f"{self._reviewed:,}"),
         ]
         weights = "the review probabilities" + " and the analysis weights" * self._weighted
-        notes = [f"Estimates are weighted by {weights}; counts are not."]
+        notes = [f"Estimates are weighted by {weights}{'; counts are not' * (len(tables) > 1)}."]
         notes += [text for name, text in EXPLANATIONS.items() if name in measures]
         notes += error_note(self.differential_pvalue, self.differential_term)
         return Report("Accuracy of the Surrogate", facts, tables, notes)

@@ -22,7 +22,7 @@ def cohort_table(
     record: Record,
     captions: Captions,
     min_count: int,
-    flagged_only: bool,
+    chance: float,
 ) -> ManuscriptTable:
     sizes = np.array([record.nobs, record.reviewed, record.nobs - record.reviewed])
     lines = [line for each in found for line in _lines(each, captions, min_count)]
@@ -37,9 +37,8 @@ def cohort_table(
         notes.append(
             "Std. diff.: the standardised difference, reviewed minus not reviewed. Weighted: the "
             "reviewed patients, weighted by the inverse of their chance of review, minus all "
-            f"{'flagged ' * flagged_only}patients. "
-            "Chance alone gives weighted differences of up to about "
-            f"{2 * np.sqrt(max(1 / record.effective_reviews - 1 / record.nobs, 0)):.2f}."
+            f"{'flagged ' * (record.sensitivity is not None)}patients. By chance alone, about one "
+            f"weighted difference in 20 would exceed {chance:.2f}."
         )
     if any(HIDDEN in line.cells for line in lines):
         notes.append(

@@ -114,7 +114,9 @@ class Comparison(Printable):
             )
         notes += [*z_note(printed), *self._caveats]
         table = Table(printed, "", coefficients.FORMATS)
-        return Report("Three Analyses Compared", facts, [table], notes)
+        return Report(
+            f"{'Three' if self._flag else 'Two'} Analyses Compared", facts, [table], notes
+        )
 
     def plot_forest(
         self, terms: Any = None, alpha: float = 0.05, ax: Axes | None = None, *, labels: Any = None

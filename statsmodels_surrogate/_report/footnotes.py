@@ -12,7 +12,7 @@ from .._analyses.record import Record, variables
 from .._equations.effects import HAZARD_RATIO, Effect
 from .._inputs.captions import Captions
 from .._inputs.labels import Labels
-from . import coefficients, phrases
+from . import coefficients, phrases, review_facts
 
 ASSUMPTIONS = (
     "The analysis assumes that the chart review is correct, and that whether a chart was reviewed "
@@ -75,7 +75,7 @@ class Basis:
         return cls(
             surrogates=variables(labels.surrogates),
             record=replace(record, levels=[]),
-            dropped=labels.supplied - labels.excluded - record.nobs,
+            dropped=review_facts.dropped(labels, record),
             cautions=tuple(note for note, due in cautions.items() if due),
             is_cox=effect == HAZARD_RATIO,
         )

@@ -117,6 +117,9 @@ class StandardizedIncidence(StandardizedMeans):
             self._incidence, over_time, means.kind, np.nan, self._alpha, captions, ax
         )
 
+    def _title(self, captions: Captions) -> str:
+        return f"{super()._title(captions)}, by time {self.time:g}"
+
     def __getstate__(self) -> dict[str, Any]:
         """The curve is saved as numbers, since the function that makes it holds the rows."""
         return super().__getstate__() | {"_incidence": self._incidence, "_curve": None}

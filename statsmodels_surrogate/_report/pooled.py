@@ -10,15 +10,12 @@ import pandas as pd
 from .._analyses.estimates import Estimates
 from .._analyses.record import Record
 from .._equations.effects import Effect
+from .._inference.pooling import imputations_needed
 from .._inputs.labels import Labels
 from . import coefficients, footnotes, review_facts
 from .report import Report
 from .summaries import estimate_notes, title
 from .table import Table
-
-#: With FMI / M above this, another set of imputations would move an estimate by over a tenth of
-#: its standard error.
-NOISY = 0.01
 
 
 def pooled_summary(
@@ -37,7 +34,7 @@ def pooled_summary(
         ("No. Observations", f"{record.nobs:,}"),
         ("Reviewed", f"{record.reviewed:,}"),
         ("Imputations", f"{imputations:,}"),
-        ("Rows dropped", f"{labels.supplied - labels.excluded - record.nobs:,}"),
+        ("Rows dropped", f"{review_facts.dropped(labels, record):,}"),
         *review_facts.clusters(record),
     ]
     fmi = table["fmi"].mask(coefficients.not_estimable(table))
@@ -50,9 +47,8 @@ def pooled_summary(
         *coefficients.adjustment_note(table, adjust),
         *estimate_notes(labels.design.names, estimates, which, shown),
     ]
-    if (worst := fmi.max()) > NOISY * imputations:
-        needed = 5 * math.ceil(worst / NOISY / 5)
-        notes.append(f"About {needed} imputations would steady these numbers.")
+    if (needed := imputations_needed(fmi.fillna(0).max())) > imputations:
+        notes.append(f"About {5 * math.ceil(needed / 5)} imputations would steady these numbers.")
     formats = coefficients.FORMATS | {"FMI": "percent"}
     heading = f"{title(effect, exponentiate)} and Pooled"
     return Report(heading, facts, [Table(shown, "", formats)], notes)

@@ -34,6 +34,11 @@ def _span(ends: tuple[float, float], form: str) -> str:
     return " to ".join(dict.fromkeys(format(end, form) for end in ends))
 
 
+def dropped(labels: Labels, record: Record) -> int:
+    """The rows that lack a covariate."""
+    return labels.supplied - labels.excluded - record.nobs
+
+
 def heading(labels: Labels, record: Record, outcome: str) -> Facts:
     """What was fitted, after any assumption that everything else rests on."""
     facts = []

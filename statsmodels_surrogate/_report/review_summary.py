@@ -20,7 +20,7 @@ HIDDEN = "*"
 
 def review_summary(labels: Labels, record: Record, min_count: int) -> Report:
     counts = _Counts(min_count)
-    dropped = labels.supplied - labels.excluded - record.nobs
+    dropped = facts.dropped(labels, record)
     flow = counts.flow(labels, record, dropped)
     missing = np.array(list(labels.missing.values()), int)
     hidden = counts.small(missing)

@@ -150,10 +150,13 @@ class StandardizedMeans(Derived):
             *self._basis.notes(captions),
         ]
         tests = None if self.interaction is None else self.interaction["pvalue"].tolist()
-        title = f"Standardized {means.title.lower()}s of {captions.expression(self._outcome)}"
+        title = self._title(captions)
         return risk_table.risk_table(
             title, self._table, means, units, self._alpha, tests, captions, notes
         )
+
+    def _title(self, captions: Captions) -> str:
+        return f"Standardized {self._means.title.lower()}s of {captions.expression(self._outcome)}"
 
     @property
     def _lacks_interaction(self) -> bool:

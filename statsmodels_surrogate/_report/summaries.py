@@ -9,9 +9,9 @@ import pandas as pd
 
 from .._analyses.estimates import Estimates
 from .._analyses.record import Level, Record
-from .._equations.effects import MEAN_RATIO, Effect
+from .._equations.effects import Effect
 from .._inputs.labels import Labels
-from . import coefficients
+from . import coefficients, phrases
 from . import review_facts as facts
 from .accuracy import error_note
 from .report import Report
@@ -61,7 +61,7 @@ def fit_summary(
     shown = set(which)
     terms = {term for term, columns in labels.design.terms.items() if shown.intersection(columns)}
     levels = [row for row in record.levels if row[0] in terms or row[0] in table.index]
-    dropped = labels.supplied - labels.excluded - record.nobs
+    dropped = facts.dropped(labels, record)
     pairs = [
         *facts.heading(labels, record, display.outcome),
         ("No. Observations", f"{record.nobs:,}"),
@@ -122,7 +122,7 @@ def z_note(printed: pd.DataFrame) -> list[str]:
 
 def title(effect: Effect, exponentiate: bool) -> str:
     scale = "Log " if effect.is_ratio and not exponentiate else ""
-    effects = "Ratios of Means" if effect == MEAN_RATIO else f"{effect.name.title()}s"
+    effects = phrases.plural(effect).title().replace(" Of ", " of ")
     return f"{scale}{effects}, Corrected by Chart Review"
 
 

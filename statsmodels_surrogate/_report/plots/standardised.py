@@ -33,8 +33,8 @@ def _names(captions: Captions, variables: list[str]) -> str:
 
 
 def _add_test(ax: Axes, pvalue: float, lift: float) -> None:
-    if text := phrases.pvalue(pvalue):
-        text = f"P for interaction {text if text[0] in '<>' else '= ' + text}"
+    if not np.isnan(pvalue):
+        text = phrases.tested("", pvalue).replace("P", "P for interaction")
         ax.set_title(text, loc="left", fontsize=9, pad=lift)
 
 
