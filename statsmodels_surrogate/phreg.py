@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
@@ -196,6 +196,15 @@ class SurrogatePHReg(ModelPlanning):
         if "groups" in kwargs:
             raise InputError("Give groups= to the model, not to fit: the review depends on it too.")
         return SurrogatePHRegResults(self, self._estimate(disp, kwargs))
+
+    def loglike(self, params: Any) -> NoReturn:
+        """Not defined, nor are ``score`` and ``hessian``: an unread chart has no known history."""
+        raise NotImplementedError(
+            "The partial likelihood needs every row's event and time. To compare models, use the "
+            "results' wald_test or wald_test_terms."
+        )
+
+    score = hessian = loglike
 
     @cached_property
     def _baseline(self) -> BaselineInference:

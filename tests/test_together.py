@@ -117,6 +117,12 @@ def test_chance_leaves_no_imbalance_once_every_flagged_chart_is_read():
     assert "would exceed 0.00." in words(results.characteristics())
 
 
+@pytest.mark.parametrize("by", ["code", "stroke", ["female", "code"]])
+def test_risks_are_not_standardised_within_the_outcome_or_its_flag(by):
+    with pytest.raises(InputError, match="surrogate_accuracy"):
+        fitted("odds ratio", COMMON[0]).standardize("drug", by=by)
+
+
 def test_a_flag_is_not_taken_for_an_amount():
     data = crossings.cohort(())
     both = SurrogateGLM.from_formula("bmi ~ drug", data, "code + stated").fit().compare()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._analyses import standardisation
+from .._analyses.record import variables
 from .._analyses.standardisation import Means, Population
 from .._equations.families import GAUSSIAN
 from .._inference.combining import SCALES
@@ -37,6 +38,7 @@ def population(data: Dataset, by: Any, over: Any) -> Population:
     if not hasattr(by, "__len__") or not len(by):
         raise InputError(f"by must name a column, or give each row's group, not {by!r:.60}.")
     columns = data.vector(by, "by")
+    _check_not_outcome(data, list(columns.columns))
     groups = {name: rows for name, rows in subgroups.masks(columns).items() if weight[rows].any()}
     for code, rows in enumerate(groups.values()):
         group[rows] = code
@@ -47,6 +49,20 @@ def population(data: Dataset, by: Any, over: Any) -> Population:
         by=list(columns.columns),
         restricted=over is not None,
     )
+
+
+def _check_not_outcome(data: Dataset, by: list[str]) -> None:
+    """The model's risk for the flagged would be read as their real risk, which is far higher."""
+    labels = data.labels
+    for name in by:
+        if name in [labels.outcome, *variables(labels.surrogates)] and (
+            name not in labels.design.sources
+        ):
+            raise InputError(
+                f"by={name!r} is the outcome or a surrogate for it. The model predicts from the "
+                "covariates alone, so it cannot give the outcome in such groups. Group by a "
+                "baseline characteristic, or use surrogate_accuracy() for the predictive values."
+            )
 
 
 class Effects(FittedResults):

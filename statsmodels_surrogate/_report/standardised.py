@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 COMPARISONS = ["difference", "ratio"]
-SMALL = 0.01  # if every mean is below this, four decimals are too few
+#: Fixed decimals, each with the least mean of which it shows three digits.
+FORMATS = {"fixed": 0.01, "fine": 0.0001}
 IMPOSSIBLE = (
     "Some estimates are outside the range that the outcome can take, which this family's link "
     "allows. For a binary outcome, standardise a logistic model."
@@ -111,7 +112,8 @@ class StandardizedMeans(Derived):
             frame = frame.astype(object)
             frame.iloc[unknown] = None
             frame.iloc[unknown, 0] = coefficients.NOT_ESTIMABLE
-        decimals = "fixed" if np.abs(means.estimates).max() >= SMALL else "fine"
+        largest = np.abs(means.estimates).max()
+        decimals = next((kind for kind, least in FORMATS.items() if largest >= least), "number")
         tables = [Table(frame, "", dict.fromkeys(headings, decimals) | coefficients.FORMATS)]
         everyone = "every row that over= marks" if means.restricted else "everyone"
         notes = self._notes(everyone, means.variable, means.by)
