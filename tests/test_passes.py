@@ -72,6 +72,7 @@ def test_each_pass_is_its_formula(seed, storage, amounts):
         (exog.totals, z.sum(axis=0)),
         (exog.take(keep).totals, z[keep].sum(axis=0)),
         (exog.gram(w), (z.T * w) @ z),
+        (exog.scaling.products_to_raw(exog.gram(w)), (x.T * w) @ x),
         (exog.inverse_gram, np.linalg.inv(z.T @ z)),
         (exog.dot(coef), coef @ z.T),
         (exog.dot(coef[:2]), coef[:2] @ z.T),

@@ -60,7 +60,7 @@ def _for_prediction(fit: Fit, cov: Array) -> tuple[Array, bool]:
     study, pilot, scaling = fit.study, fit.pilot, fit.study.exog.scaling
     if study.fully_reviewed:
         return scaling.to_raw(pilot.coef + fit.step), False
-    information = scaling.sums_to_raw(scaling.sums_to_raw(pilot.information).T)
+    information = scaling.products_to_raw(pilot.information)
     noise = np.vdot(information, cov)
     factor = max(0.0, 1 - noise / max(fit.step @ pilot.information @ fit.step, 1e-300))
 

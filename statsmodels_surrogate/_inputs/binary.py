@@ -155,8 +155,10 @@ def if_binary(column: pd.Series) -> pd.Series:
 
 def flag(column: pd.Series) -> Array | None:
     """A surrogate as 1, 0 or NaN; None if it is a score or has categories of its own."""
-    if cells.is_numeric(column.dtype) and column.iloc[:1000].nunique() > 10:
-        return None
+    if cells.is_numeric(column.dtype):
+        head = np.unique(cells.numbers(column)[:1000])
+        if np.count_nonzero(~np.isnan(head)) > 10:
+            return None
     rows, meanings = _read(column)
     if not (others := [v for v, m in meanings.items() if m == OTHER]):
         return rows

@@ -58,7 +58,7 @@ class Scaling:
     @cached_property
     def _shift(self) -> Array:
         """The centres, in units of the constant column."""
-        return self.center / self.scale[self.constant]
+        return self.center if self.constant is None else self.center / self.scale[self.constant]
 
     def to_raw(self, coef: Array) -> Array:
         """Coefficients of z (on the last axis) as coefficients of x."""
@@ -93,13 +93,23 @@ class Scaling:
 
     def products_from_raw(self, products: Array) -> Array:
         """Weighted sums of xx' as the same sums of zz', in place."""
-        if self.constant is not None:
-            sums = products[self.constant]
-            pair = np.array([self._shift, sums - sums[self.constant] / 2 * self._shift])
-            products -= pair.T @ pair[::-1].copy()
+        self._shift_products(products, self._shift)
         products /= self.scale
         products /= self.scale[:, None]
         return products
+
+    def products_to_raw(self, products: Array) -> Array:
+        raw = products * self.scale
+        raw *= self.scale[:, None]
+        self._shift_products(raw, -self._shift)
+        return raw
+
+    def _shift_products(self, products: Array, shift: Array) -> None:
+        """Take ``shift`` times the constant from each column, by one update of rank two."""
+        if self.constant is not None:
+            sums = products[self.constant]
+            pair = np.array([shift, sums - sums[self.constant] / 2 * shift])
+            products -= pair.T @ pair[::-1].copy()
 
     def sums_to_raw(self, sums: Array) -> Array:
         raw = sums * self.scale
