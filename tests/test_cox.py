@@ -18,6 +18,8 @@ from statsmodels.duration.hazard_regression import PHReg
 from statsmodels_surrogate import SurrogatePHReg
 from statsmodels_surrogate._analyses.dates import date_agreement
 from statsmodels_surrogate._equations import cox_bins
+from statsmodels_surrogate._inference.contrasts import Contrasts
+from statsmodels_surrogate._inference.influence import Rows
 
 from .survival import Cohort
 
@@ -281,3 +283,20 @@ def test_a_full_review_needs_no_censored_row():
     time, status = rng.exponential(np.exp(-0.5 * x[:, 0])), np.ones(300)
     ours = SurrogatePHReg(time, x, rng.integers(0, 2, 300), status=status, selected=status).fit()
     assert_allclose(ours.params, PHReg(time, x, status).fit().params, rtol=1e-6)
+
+
+def test_risk_sets_that_drift_do_not_push_the_tilt_from_the_one_step():
+    """The treated are followed for longer, so the mean of the risk set moves with time."""
+    rng = np.random.default_rng(16)
+    drug, age = rng.integers(0, 2, 30_000), rng.standard_normal(30_000)
+    entry, end = rng.uniform(0, 0.5, 30_000), rng.uniform(1, 3, 30_000) * (1 + 2 * drug)
+    onset = entry + rng.exponential(8 * np.exp(-0.5 * drug - 0.5 * age))
+    event = 1.0 * (onset < end)
+    flag = 1 * (rng.random(30_000) < np.where(event == 1, 0.8, 0.05))
+    status = np.where(rng.random(30_000) < 0.02, event, np.nan)
+    x = np.column_stack([drug, age])
+    fit = SurrogatePHReg(np.minimum(onset, end), x, flag, status=status, entry=entry)._fit
+    directions = Contrasts.of(fit, None).directions
+    everyone = Rows(fit, fit.study.exog, np.arange(30_000), np.ones(30_000))
+    residual = everyone.moments(everyone.influence(directions), directions).residual
+    assert np.abs(residual).max() < 0.2  # in standard errors

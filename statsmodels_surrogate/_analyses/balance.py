@@ -170,7 +170,9 @@ def _names(data: Dataset, variables: Any) -> list[str]:
             raise InputError("variables is empty. Name at least one, or pass None for the model's.")
         for name in names:
             if name not in available:
-                raise unknown(name, "a column of the data", available)
+                raise unknown(
+                    name, f"a column {'that was saved' if data.saved else 'of the data'}", available
+                )
         return list(dict.fromkeys(names))
     names = []
     for factor in data.labels.design.factors.values():

@@ -89,12 +89,11 @@ class CoxPilot(Pilot):
         by_bin = np.vstack([table.means @ directions.T for table in self.bins.tables()])
         return by_bin[self._bin_of_row[rows]]
 
-    def sums(self, exog: DesignMatrix, weights: Array) -> Array:
-        """Weighted sums of z over the cohort (k x p), net of its `drift`."""
-        sums = exog.column_sums(weights)
+    def drift_sums(self, weights: Array) -> Array:
+        sums = super().drift_sums(weights)
         if self.drifts:
             by_bin = np.array([np.bincount(self._bin_of_row, w, self.bins.count) for w in weights])
-            sums -= sum(by_bin[:, table.bins] @ table.means for table in self.bins.tables())
+            sums += sum(by_bin[:, table.bins] @ table.means for table in self.bins.tables())
         return sums
 
     def outer_products(self, exog: DesignMatrix, weights: Array) -> Array:

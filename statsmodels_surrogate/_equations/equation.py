@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from .._matrix.design_matrix import DesignMatrix
 from .._study.study import Study
 from .._typing import Array
@@ -38,6 +40,10 @@ class Pilot:
     def drift(self, rows: Array, directions: Array) -> Array | None:
         """What to take from z'd (rows x k), if a row is compared only with some of the others."""
         return None
+
+    def drift_sums(self, weights: Array) -> Array:
+        """The weighted sums of that `drift` over the cohort, for each column (k x p)."""
+        return np.zeros((len(weights), len(self.coef)))
 
     def outer_products(self, exog: DesignMatrix, weights: Array) -> Array:
         """The weighted sum of zz' over the cohort, with z net of its `drift`."""

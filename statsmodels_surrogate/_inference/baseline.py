@@ -173,7 +173,7 @@ class BaselineInference:
         cov = cohort @ cohort.T + second - on_chart * expected @ expected.T
         residual = baseline.weights * (imputed - self.pilot.mean)
         partners = cohort * residual + on_chart * expected * (1 - imputed)
-        return cov, self.pilot.sums(self.fit.study.exog, partners)
+        return cov, self.fit.study.exog.column_sums(partners) - self.pilot.drift_sums(partners)
 
 
 def _widened(curves: Curves, variance: Array) -> Curves:

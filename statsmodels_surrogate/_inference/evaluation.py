@@ -63,8 +63,9 @@ def evaluate(fit: Fit, matrix: Array | None = None) -> Evaluation:
         step = max(CELLS_AT_ONCE // len(rows.count), FEWEST_AT_ONCE)
         for start in range(0, len(which), step):
             some = which[start : start + step]
-            u = rows.influence(contrasts.directions[some])
-            moments = rows.moments(u)
+            directions = contrasts.directions[some]
+            u = rows.influence(directions)
+            moments = rows.moments(u, directions)
             if not is_final and not (fair := _is_fair(moments, rows)).all():
                 left.append(some[~fair])
                 some, u, moments = some[fair], u[:, fair], moments[fair]

@@ -134,6 +134,17 @@ class Rows:
             },
         ]
 
+    def _residual_drift(self, directions: Array) -> Array | float:
+        """What the drift takes from the sum of u w (m - mu), which the pilot makes about 0.
+
+        It is taken at the time of a row's event, while mu builds up over all of its follow-up.
+        """
+        study, pilot = self._fit.study, self._fit.pilot
+        if pilot.drift(self._rows[:1], directions[:1]) is None:
+            return 0.0
+        residual = study.weighted(self._fit.nuisance.imputation.mean - pilot.mean)
+        return study.exog.scaling.from_raw(directions) @ pilot.drift_sums(residual[None])[0]
+
     @cached_property
     def _stacked(self) -> list[tuple[Array, Array]]:
         """The multipliers as matrices, scaled to stay within single precision's range."""
@@ -144,7 +155,7 @@ class Rows:
             stacked.append(((matrix / sizes).astype(self.dtype), sizes))
         return stacked
 
-    def moments(self, u: Array) -> Moments:
+    def moments(self, u: Array, directions: Array) -> Moments:
         def sums(power: int, values: Array) -> dict[str, Array]:
             matrix, sizes = self._stacked[power - 1]
             return dict(zip(self._multipliers[power - 1], (matrix @ values) * sizes, strict=True))
@@ -154,4 +165,5 @@ class Rows:
         found = sums(1, u) | sums(2, square) | sums(3, cube)
         found["absolute_skew"] = sums(3, np.abs(cube, out=cube))["skew"]
         found |= sums(4, np.square(square, out=square))
+        found["residual"] += self._residual_drift(directions)
         return Moments(**found, rows=np.full(u.shape[1], self.count.sum()))

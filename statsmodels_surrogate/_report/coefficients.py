@@ -39,7 +39,8 @@ def adjustment_note(table: pd.DataFrame, adjust: str | None) -> list[str]:
         return []
     name = method(adjust)
     tests = table["pvalue_adjusted"].notna().sum()
-    note = f"P adj.: {METHODS[name]}, over {tests:,} tests. The intercept is not one of them."
+    note = f"P adj.: {METHODS[name]}, over {tests:,} tests."
+    note += " The intercept is not one of them." * (tests < len(table))
     return [note, GUIDED_NOTE] if name == GUIDED else [note]
 
 

@@ -30,7 +30,8 @@ Read = Callable[[pd.Series], Array]
 def outcome_values(factor: Factor, rows: pd.DataFrame, read: Read) -> Array:
     """The outcome on each row, NaN where it is unknown."""
     if factor.expression is None:
-        return read(factor.series(rows))
+        (column,) = factor.sources  # so that advice names the column, and not Q(...)
+        return read(factor.series(rows).rename(column))
     rows = rows[list(factor.sources)].reset_index(drop=True)
     factor = factor.learn(rows)[0]
     rows = _with_inner_gaps(factor, rows)
