@@ -382,7 +382,12 @@ def speed_dask(size, rows=20_000, columns=150, limit=650e6):
         on_disk = sum(path.stat().st_size for path in Path(folder).iterdir())
         with LocalCluster(n_workers=2, memory_limit=limit, **options) as cluster, Client(cluster):
             data = dd.read_parquet(folder)
-            read = best(lambda: data.map_partitions(lambda part: part.count()).compute(), 4)
+
+            def read_once():  # the clock makes each graph new, or Dask would reuse the last answer
+                data.map_partitions(lambda part, _: part.tail(1).copy(), time.time()).compute()
+
+            read_once()  # the workers' imports are no part of a read
+            read = best(read_once)
             start = time.perf_counter()
             lazy = SurrogateLogit.from_formula("y ~ .", data, "flag").fit(disp=0)
             ours = time.perf_counter() - start
@@ -390,6 +395,7 @@ def speed_dask(size, rows=20_000, columns=150, limit=650e6):
     for name, value in {
         "Parquet files": f"{on_disk / 1e9:.1f} GB",
         "Memory limit of both workers together": f"{2 * limit / 1e9:.1f} GB",
+        "One read of the files": seconds(read),
         "Formula and fit": seconds(ours),
         "As a multiple of reading the files once": f"{ours / read:.1f}",
         "Largest difference in z from pandas": f"{np.abs(lazy.tvalues - local.tvalues).max():.0e}",
