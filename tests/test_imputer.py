@@ -47,3 +47,19 @@ def test_cox_names_its_columns_too():
         "years ~ age", DATA, "code", status="stroke", imputer=imputer
     )
     assert np.isfinite(model.fit().params).all()
+
+
+@pytest.mark.parametrize("vary", ["sensitivity", "verdicts"])
+def test_the_refits_of_a_bias_analysis_name_their_columns_too(vary):
+    data = DATA.assign(stroke=DATA["stroke"].where(DATA["code"] == 1))
+    asked = data["stroke"].notna()
+    data.loc[data.index[asked][::8], "stroke"] = np.nan
+
+    def analysis(pick):
+        model = SurrogateLogit.from_formula(
+            "stroke ~ drug + age", data, "code", selected=asked, sensitivity=0.8, imputer=pick
+        )
+        return model.fit().bias_analysis("drug", [0.9], vary=vary).summary_frame()["coef"]
+
+    by_name = analysis(Picking(lambda x: x[["Intercept", "age"]]))
+    np.testing.assert_allclose(by_name, analysis(Picking(lambda x: x[:, [1, 3]])))

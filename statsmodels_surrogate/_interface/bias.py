@@ -11,6 +11,7 @@ from .._analyses.untestable import Assumption, Sensitivity, Verdicts
 from .._estimation.review import ReviewModel
 from .._inputs import binary, options
 from .._inputs.dataset import Dataset
+from .._inputs.named_imputer import named
 from .._inputs.wording import listing
 from .._report.bias import BiasAnalysis
 from .._study.study import Study
@@ -66,7 +67,7 @@ class BiasAnalyses(FittedResults):
         assumption = _assumption(data.study, model._review, vary)(
             fit=model._fit,
             review=model._review,
-            imputer=data.imputer,
+            imputer=named(data.imputer),
             column=column,
             curve=self._curves[[column]],
         )
