@@ -70,6 +70,14 @@ def test_a_number_a_name_and_values_agree(data):
         assert_allclose(model.fit().params, expected)
 
 
+def test_a_blank_sensitivity_on_unflagged_rows_leaves_the_plans_alone(data):
+    def powers(sensitivity):
+        model = by_formula(data, sensitivity=sensitivity)
+        return [model.power("x1", 1.3, 100, ppv=0.7), model.fit().power("x1", 1.3, 100)]
+
+    assert_allclose(powers(data["se"].where(data["flag"] == 1)), powers(0.9))
+
+
 def test_lost_charts_and_declared_strata(data):
     asked = data["y"].notna() | (data.index % 20 == 0)
     review = by_formula(data, sensitivity=0.9, selected=asked, sampling="flag * site")._review

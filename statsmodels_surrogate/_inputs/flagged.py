@@ -70,7 +70,10 @@ def _check_charts(study: Study) -> None:
 
 
 def _sensitivities(values: Array, study: Study) -> Array:
-    """Only a flagged row's value enters the fit, so any other may be blank."""
+    """Only a flagged row's value enters the fit, so any other may be blank.
+
+    A plan needs one for the cases that the flag misses, and takes the flagged rows' mean.
+    """
     unused = np.isnan(values) & ~study.flagged
     bad = values[~((values > 0) & (values <= 1) | unused)]
     if len(bad):
@@ -79,7 +82,7 @@ def _sensitivities(values: Array, study: Study) -> Array:
         raise InputError(
             f"sensitivity must be above 0 and at most 1, but {len(bad):,} rows have {shown}.{hint}"
         )
-    return np.where(unused, 1.0, values)
+    return np.where(unused, values[study.flagged].mean(), values)
 
 
 def _design(study: Study) -> ReviewDesign:
