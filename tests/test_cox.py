@@ -263,6 +263,17 @@ def test_the_delay_of_the_codes_is_measured_on_true_coded_events():
     assert np.isnan(list(nobody.values())).all()
 
 
+def test_the_delay_of_the_codes_uses_the_analysis_weights():
+    cohort = small(12, rows=3000, charts=600)
+    data = cohort.data
+    delay = data["flag_time"] - data["true_time"]
+    data["w"] = np.where(delay > 0.2, 3.0, 1.0) * (data["x0"] > -1)
+    charts = (data["event"] == 1) & (data["flag"] == 1)
+    found = cohort.model(weights="w").fit().surrogate_accuracy().summary_frame()["estimate"]
+    repeated = delay[charts].repeat(data["w"][charts].astype(int))
+    assert_allclose(found[["mean_delay", "median_delay"]], [repeated.mean(), repeated.median()])
+
+
 def test_a_covariate_counts_only_as_far_as_it_varies_within_strata():
     """So adding a constant to it in each stratum must leave its interval alone."""
     cohort = small(13, rows=4000, charts=400, sites=4, share=0.05)

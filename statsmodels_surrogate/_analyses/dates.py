@@ -24,15 +24,15 @@ def date_agreement(
     follow_up = study.follow_up
     if follow_up is None or follow_up.surrogate_time is None:
         return {}
-    events = study.y == 1
+    weights = study.weighted(1 / prob)
+    events = (study.y == 1) & (weights > 0)
     if study.surrogates.flags:
         events &= study.flagged
     rows = np.flatnonzero(events if among is None else events & among)
     if not len(rows):
         return {name: np.full(3, np.nan) for name in MEASURES}
     delay = follow_up.surrogate_time[rows] - follow_up.time[rows]
-    weights = 1 / prob[rows]
-    weights /= weights.sum()
+    weights = weights[rows] / weights[rows].sum()
     groups = pick(study.groups, rows)
     found = [
         _mean(delay, weights, groups, alpha),
