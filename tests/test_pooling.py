@@ -131,8 +131,9 @@ def test_saving_with_and_without_the_rows(fits):
 
 
 def test_cox_fits_pool():
-    def cox(data, time="years"):
-        return SurrogatePHReg.from_formula(f"{time} ~ drug + egfr", data, "code", status="stroke")
+    def cox(data, **options):
+        formula = "years ~ drug + egfr"
+        return SurrogatePHReg.from_formula(formula, data, "code", status="stroke", **options)
 
     fits = [cox(data).fit() for data in SETS]
     pooled = pool(fits)
@@ -147,6 +148,9 @@ def test_cox_fits_pool():
     )
     with pytest.raises(InputError, match="event times differ"):
         pool([fits[0], cox(SETS[1].assign(years=DATA.years + 1)).fit()])
+    for name, values in {"strata": "female", "entry": DATA.years / 2}.items():
+        with pytest.raises(InputError, match=f"only one has {name}="):
+            pool([fits[0], cox(SETS[1], **{name: values}).fit()])
 
 
 FIRST = DATA.stroke.first_valid_index()

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._inputs.formula.factor import Factor
 from .._inputs.wording import listing
+from .._study.study import Study
 from ..exceptions import InputError
 from .fitted import FittedResults
 
@@ -72,13 +73,24 @@ def _rows(first: FittedResults, other: FittedResults) -> str | None:
     times = [study.follow_up and study.follow_up.time for study in (a, b)]
     if not _same(*times):
         return f"their event times differ. {KEEP_OUTCOME}"
-    for name in "weights", "offset", "groups", "sensitivity":
-        if (getattr(a, name) is None) != (getattr(b, name) is None):
-            shown = "offset= or exposure=" if name == "offset" else f"{name}="
-            return f"only one has {shown}. Fit the same model to each data set."
+    for argument in sorted(_arguments(a) ^ _arguments(b)):
+        return f"only one has {argument}. Fit the same model to each data set."
     if not _same(a.sensitivity, b.sensitivity):
         return "they assume different sensitivities. Fit the same model to each data set."
     return None
+
+
+def _arguments(study: Study) -> set[str]:
+    """Those that were given, of the ones that change what is estimated or how precisely."""
+    given = {
+        "weights=": study.weights,
+        "offset= or exposure=": study.offset,
+        "groups=": study.groups,
+        "sensitivity=": study.sensitivity,
+        "strata=": study.follow_up and study.follow_up.strata,
+        "entry=": study.follow_up and study.follow_up.entry,
+    }
+    return {name for name, values in given.items() if values is not None}
 
 
 def _designs(first: FittedResults, other: FittedResults) -> str | None:
