@@ -38,7 +38,7 @@ def adjustment_note(table: pd.DataFrame, adjust: str | None) -> list[str]:
     if adjust is None:
         return []
     name = method(adjust)
-    tests = table["pvalue_adjusted"].notna().sum()
+    tests = int(table["pvalue_adjusted"].notna().sum())
     note = f"P adj.: {METHODS[name]}, over {tests:,} tests."
     note += " The intercept is not one of them." * (tests < len(table))
     return [note, GUIDED_NOTE] if name == GUIDED else [note]
