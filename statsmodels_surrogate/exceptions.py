@@ -36,4 +36,4 @@ class ApproximationWarning(SurrogateWarning):
 
 
 class PredictionWarning(SurrogateWarning):
-    """Predictions from ``params`` would be mostly noise."""
+    """Predictions are mostly noise, far from the data or outside the outcome's range."""

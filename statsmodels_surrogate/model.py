@@ -7,13 +7,12 @@ from typing import Any, Self
 
 from statsmodels.genmod import families
 
-from ._analyses.likelihood import PseudoLikelihood
+from ._analyses.pseudo_likelihood import PseudoLikelihood
 from ._equations.families import POISSON, Family
 from ._equations.glm import GLM
-from ._inputs import amounts, arrays, flagged, model_options, new_rows, options
+from ._inputs import amounts, arrays, flagged, model_options, options
 from ._inputs.formula import expression, reader
 from ._interface.planning import ModelPlanning
-from ._matrix.design_matrix import apply_rows
 from ._typing import Array
 from .exceptions import InputError
 from .results import SurrogateGLMResults, SurrogateLogitResults
@@ -109,14 +108,8 @@ class SurrogateGLM(ModelPlanning):
     ) -> None:
         model_options.refuse_unknown(kwargs, type(self).__name__)
         chosen = self._family(family, exposure)
-        sides = model_options.sides(
-            weights=weights,
-            offset=offset,
-            exposure=exposure,
-            sampling_prob=sampling_prob,
-            selected=selected,
-            groups=groups,
-        )
+        sides = model_options.sides(offset=offset, exposure=exposure)
+        sides |= model_options.shared_sides(weights, sampling_prob, selected, groups)
         sides = flagged.sides(sides, sensitivity)
         outcome = partial(amounts.outcome, family=chosen)
         missing = model_options.missing(missing)
@@ -181,14 +174,8 @@ class SurrogateGLM(ModelPlanning):
         """
         model_options.refuse_unknown(kwargs, "from_formula")
         chosen = cls._family(family, exposure)
-        sides = model_options.sides(
-            weights=weights,
-            offset=offset,
-            exposure=exposure,
-            sampling_prob=sampling_prob,
-            selected=selected,
-            groups=groups,
-        )
+        sides = model_options.sides(offset=offset, exposure=exposure)
+        sides |= model_options.shared_sides(weights, sampling_prob, selected, groups)
         sides = flagged.sides(sides, sensitivity)
         outcome = partial(amounts.outcome, family=chosen)
         missing, env = model_options.missing(missing), expression.capture(eval_env)
@@ -262,17 +249,19 @@ class SurrogateGLM(ModelPlanning):
         """
         coef, which = self._params(params), options.choice(which, "which", ["mean", "linear"])
         if exog is None:
-            parts = self._study.exog.parts
+            eta = self._study.exog.apply(lambda x: x @ coef)
         else:
-            rows = new_rows.labelled(exog, self._labels)[0]
-            parts = new_rows.design_rows(rows, self._labels, transform)
-        eta = apply_rows(parts, lambda x: x @ coef, width=1)
-        self._family(self._equation.family.name, exposure)
-        shift = amounts.given_offset(offset, exposure, len(eta))
-        if shift is None and exog is None:
-            shift = self._study.offset
-        eta = eta if shift is None else eta + shift
+            eta = self._new_predictors(coef, exog, transform)
+        eta = eta + self._offset(offset, exposure, len(eta), own_rows=exog is None)
         return self._equation.family.mean(eta) if which == "mean" else eta
+
+    def _offset(self, offset: Any, exposure: Any, rows: int, own_rows: bool) -> Array | float:
+        """What to add to predictions: what was given, or else the fitted rows' own offset."""
+        self._family(self._equation.family.name, exposure)  # refuses an exposure without rates
+        shift = amounts.given_offset(offset, exposure, rows)
+        if shift is None and own_rows:
+            shift = self._study.offset
+        return 0.0 if shift is None else shift
 
     @cached_property
     def _likelihood(self) -> PseudoLikelihood:

@@ -11,10 +11,9 @@ import pandas as pd
 from ._analyses.incidence import baseline_inference
 from ._equations.cox import Cox
 from ._inference.baseline import BaselineInference
-from ._inputs import arrays, hazard_formula, model_options, new_rows, options
+from ._inputs import arrays, hazard_formula, model_options, options
 from ._inputs.formula import expression
 from ._interface.planning import ModelPlanning
-from ._matrix.design_matrix import apply_rows
 from ._typing import Array
 from .exceptions import InputError
 from .phreg_results import SurrogatePHRegResults
@@ -93,15 +92,8 @@ class SurrogatePHReg(ModelPlanning):
         **kwargs: Any,
     ) -> None:
         _check_options(status, ties, kwargs, type(self).__name__)
-        sides = model_options.sides(
-            surrogate_time=surrogate_time,
-            entry=entry,
-            strata=strata,
-            weights=weights,
-            sampling_prob=sampling_prob,
-            selected=selected,
-            groups=groups,
-        )
+        sides = model_options.sides(surrogate_time=surrogate_time, entry=entry, strata=strata)
+        sides |= model_options.shared_sides(weights, sampling_prob, selected, groups)
         missing = model_options.missing(missing)
         verdicts = hazard_formula.verdicts
         sides = {"time": endog, **sides}
@@ -157,15 +149,8 @@ class SurrogatePHReg(ModelPlanning):
         SurrogatePHReg
         """
         _check_options(status, ties, kwargs, "from_formula")
-        sides = model_options.sides(
-            surrogate_time=surrogate_time,
-            entry=entry,
-            strata=strata,
-            weights=weights,
-            sampling_prob=sampling_prob,
-            selected=selected,
-            groups=groups,
-        )
+        sides = model_options.sides(surrogate_time=surrogate_time, entry=entry, strata=strata)
+        sides |= model_options.shared_sides(weights, sampling_prob, selected, groups)
         missing = model_options.missing(missing)
         env = expression.capture(eval_env)
         rows = hazard_formula.read(
@@ -240,9 +225,7 @@ class SurrogatePHReg(ModelPlanning):
             design = self._study.exog
             eta = design.dot(design.scaling.from_raw(np.append(coef, 0)))
         else:
-            rows = new_rows.labelled(exog, self._labels)[0]
-            parts = new_rows.design_rows(rows, self._labels, transform)
-            eta = apply_rows(parts, lambda x: x @ coef, width=1)
+            eta = self._new_predictors(coef, exog, transform)
         return eta if pred_type == "lhr" else np.exp(eta)
 
 

@@ -9,9 +9,9 @@ from ._inputs import follow_up, options
 from ._inputs.scenarios import Scenarios
 from ._interface.bias import BiasAnalyses
 from ._interface.diagnostics import Diagnostics
-from ._interface.effects import population
 from ._interface.persistence import Persistence
 from ._interface.planning import ResultsPlanning
+from ._interface.population import population
 from ._interface.prediction import Prediction
 from ._report.incidence import StandardizedIncidence
 

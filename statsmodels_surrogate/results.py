@@ -42,7 +42,7 @@ class SurrogateGLMResults(
 
 
 class SurrogateLogitResults(SurrogateGLMResults):
-    """A fitted `SurrogateLogit`: `SurrogateGLMResults`, with the score tests of the source talk."""
+    """A fitted `SurrogateLogit`: `SurrogateGLMResults`, with `decorrelated_score_test` as well."""
 
     _prediction_columns = LOGIT_COLUMNS
     _fitted_scale = "linear"

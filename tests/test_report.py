@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from statsmodels.iolib.summary import Summary
 from statsmodels.iolib.table import SimpleTable
 
-from statsmodels_surrogate._report import Report, Table
+from statsmodels_surrogate._report.report import Report
+from statsmodels_surrogate._report.table import Table
 
 NAMES = [
     "<b>bold</b>",

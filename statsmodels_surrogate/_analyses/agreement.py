@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
-from .._estimation.clusters import design_effect, effective_size, sum_of_squares
 from .._typing import Array
-from .validation import Validation, gradients
+from .validation import Validation, clustered_variance, critical_t, gradients
 
 COEFFICIENTS = ["correlation", "concordance"]
 DIFFERENCES = ["mean_difference", "lower_agreement_limit", "upper_agreement_limit"]
@@ -31,10 +30,12 @@ def agreement(sample: Validation, alpha: float, is_flag: bool) -> dict[str, Arra
         estimates = _from_moments(*means)
         slopes = gradients(_from_moments, means)
     influences = slopes @ (products - means[:, None]) * shares
-    t = _critical(sample, alpha)
+    t = critical_t(sample.weights, alpha)
     found = {}
     for i, name in enumerate(COEFFICIENTS + DIFFERENCES):
-        halves = t * np.sqrt(_variance(influences[i], sample.groups)) * np.array([0, -1, 1])
+        halves = (
+            t * np.sqrt(clustered_variance(influences[i], sample.groups)) * np.array([0, -1, 1])
+        )
         if name in COEFFICIENTS:
             r = np.clip(estimates[i], -NEARLY_ONE, NEARLY_ONE)
             found[name] = np.tanh(np.arctanh(r) + halves / (1 - r**2))
@@ -65,15 +66,6 @@ def _mean_outcome(sample: Validation, shares: Array, t: float) -> Array:
     mean = shares @ sample.y + slope * (cohort_mean - shares @ sample.surrogate)
     on_charts = shares * (y - slope * s)
     on_cohort = cohort_shares * slope * (sample.cohort_surrogate - cohort_mean)
-    variance = _variance(on_charts, sample.groups) + _variance(on_cohort, sample.cohort_groups)
+    variance = clustered_variance(on_charts, sample.groups)
+    variance += clustered_variance(on_cohort, sample.cohort_groups)
     return mean + t * np.sqrt(variance) * np.array([0, -1, 1])
-
-
-def _variance(influence: Array, groups: Array | None) -> float:
-    return sum_of_squares(influence, None) * design_effect(influence, groups)
-
-
-def _critical(sample: Validation, alpha: float) -> float:
-    """Student's quantile on the effective charts, times the root of Bessel's correction."""
-    df = max(effective_size(sample.weights) - 1, 1)
-    return float(stdtrit(df, 1 - alpha / 2) * np.sqrt((df + 1) / df))

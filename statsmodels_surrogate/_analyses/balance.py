@@ -62,8 +62,6 @@ class Groups:
         self.unreviewed = ~study.reviewed
         self.eligible = slice(None) if study.sensitivity is None else study.flagged
         self.weights = 1 / prob[study.rows]
-        if study.sensitivity is not None:
-            self.weights = self.weights * study.flagged[study.rows]
 
     def amount(self, x: Array) -> Balance:
         groups = [_known(x), _known(x[self.reviewed]), _known(x[self.unreviewed])]
@@ -95,9 +93,9 @@ class Groups:
 
 def chance_difference(study: Study, prob: Array) -> float:
     """Twice the standard error of a weighted difference: 2 sqrt(1 / n_effective - 1 / N)."""
-    eligible = np.ones(study.exog.n, bool) if study.sensitivity is None else study.flagged
-    charts = effective_size(1 / prob[study.reviewed & eligible])
-    return 2 * float(np.sqrt(max(1 / charts - 1 / eligible.sum(), 0)))
+    eligible = study.exog.n if study.sensitivity is None else np.count_nonzero(study.flagged)
+    charts = effective_size(1 / prob[study.rows])
+    return 2 * float(np.sqrt(max(1 / charts - 1 / eligible, 0)))
 
 
 def _known(values: Array) -> Array:
@@ -180,8 +178,8 @@ def _names(data: Dataset, variables: Any) -> list[str]:
         names += factor.sources if available.keys() >= factor.sources.keys() else [factor.name]
     names += record.variables(data.labels.surrogates)
     constant = data.labels.constant
-    intercept = None if constant is None else data.study.names[constant:][:1]
-    return [name for name in dict.fromkeys(names) if name in available and [name] != intercept]
+    intercept = None if constant is None else data.study.names[constant]
+    return [name for name in dict.fromkeys(names) if name in available and name != intercept]
 
 
 def _column(data: Dataset, name: str) -> pd.Series:

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import stdtrit
 
-from .._estimation.clusters import design_effect, effective_size, sum_of_squares
+from .._estimation.clusters import design_effect, effective_size
 from .._study.study import Study, pick
 from .._typing import Array
+from .validation import clustered_variance, critical_t
 
 MEASURES = ["mean_delay", "median_delay", "median_date_error"]
 
 
 def date_agreement(
-    study: Study, prob: Array, alpha: float, among: Array | None = None
+    study: Study, prob: Array, alpha: float, among: Array | None
 ) -> dict[str, Array]:
     """The delay T* - T of the code, over the true events that have one, in the units of time.
 
@@ -42,20 +42,11 @@ def date_agreement(
     return dict(zip(MEASURES, found, strict=True))
 
 
-def _critical(weights: Array, alpha: float) -> float:
-    """Student's quantile, times the factor that makes a variance unbiased; NaN for one chart."""
-    size = effective_size(weights)
-    if len(weights) < 2:
-        return np.nan
-    df = max(size - 1, 1)
-    return float(stdtrit(df, 1 - alpha / 2) * np.sqrt((df + 1) / df))
-
-
 def _mean(values: Array, weights: Array, groups: Array | None, alpha: float) -> Array:
     mean = weights @ values
     influence = weights * (values - mean)
-    variance = sum_of_squares(influence, None) * design_effect(influence, groups)
-    half = _critical(weights, alpha) * np.sqrt(variance)
+    variance = clustered_variance(influence, groups)
+    half = critical_t(weights, alpha) * np.sqrt(variance)
     return np.array([mean, mean - half, mean + half])
 
 
@@ -71,7 +62,7 @@ def _median(values: Array, weights: Array, groups: Array | None, alpha: float) -
 
     median = quantile(0.5)
     effect = design_effect(weights * np.sign(values - median), groups)
-    half = _critical(weights, alpha) * np.sqrt(effect / effective_size(weights)) / 2
+    half = critical_t(weights, alpha) * np.sqrt(effect / effective_size(weights)) / 2
     if not half < 0.5:  # too few charts to bound it
         return np.array([median, np.nan, np.nan])
     return np.array([median, quantile(0.5 - half), quantile(0.5 + half)])

@@ -10,6 +10,7 @@ import numpy as np
 from .._estimation.clusters import effective_size
 from .._estimation.review import ReviewModel
 from .._inputs.labels import Labels
+from .._inputs.wording import with_and
 from .._study.study import Study
 from .._study.surrogates import IS_MISSING
 from .._typing import Array
@@ -140,7 +141,7 @@ def _in_words(terms: list[str]) -> str:
             phrases.append(f"whether {'it' if phrases[-1:] == [name] else name} was recorded")
         elif name not in phrases:
             phrases.append(name)
-    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
+    return with_and(phrases)
 
 
 def _levels(study: Study, labels: Labels) -> list[Level]:

@@ -1,4 +1,4 @@
-"""One surrogate beside the reviewed outcome, as the measures of accuracy and agreement take it."""
+"""What the measures of accuracy and agreement share: their sample, and the delta method."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtrit
 
+from .._estimation.clusters import design_effect, effective_size, sum_of_squares
 from .._typing import Array
 
 COMPLEX_STEP = 1e-20  # nothing is subtracted, so it can be tiny and the derivative exact
@@ -30,3 +32,16 @@ def gradients(function: Callable[..., Array], point: Array) -> Array:
     """The slopes of an analytic function's results (rows) in its arguments, by a complex step."""
     steps = 1j * COMPLEX_STEP * np.eye(len(point))
     return function(*(point[:, None] + steps)).imag / COMPLEX_STEP
+
+
+def clustered_variance(influence: Array, groups: Array | None) -> float:
+    """The variance of a sum of influences, which clusters may only raise."""
+    return sum_of_squares(influence, None) * design_effect(influence, groups)
+
+
+def critical_t(weights: Array, alpha: float) -> float:
+    """Student's quantile on the effective charts, times the root of Bessel's correction."""
+    if len(weights) < 2:
+        return np.nan
+    df = max(effective_size(weights) - 1, 1)
+    return float(stdtrit(df, 1 - alpha / 2) * np.sqrt((df + 1) / df))

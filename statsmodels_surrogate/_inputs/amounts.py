@@ -11,10 +11,10 @@ from .._equations.families import BINOMIAL, POISSON, Family
 from .._typing import Array
 from ..exceptions import InputError
 from . import binary, cells, vectors
-from .wording import listing
+from .wording import bad_numbers
 
 #: Codes for "not known", which are refused when they are the outcome's commonest value.
-SENTINELS = {-1, -7, -8, -9, -99, -999, -9999, 99, 999, 9999, 99999}
+FILLERS = {-1, -7, -8, -9, -99, -999, -9999, 99, 999, 9999, 99999}
 
 
 def outcome(column: pd.Series, family: Family) -> Array:
@@ -25,7 +25,7 @@ def outcome(column: pd.Series, family: Family) -> Array:
     known = y[~np.isnan(y)]
     label = f"The outcome {column.name!r}"
     _refuse(label, known[np.isinf(known)], "must be finite")
-    if len(known) == len(y) and (middle := np.median(known)) in SENTINELS:
+    if len(known) == len(y) and (middle := np.median(known)) in FILLERS:
         filled = known[known == middle]
         if len(filled) > len(y) / 2:
             _refuse(label, filled, "must be blank where the chart was not reviewed")
@@ -65,7 +65,7 @@ def offset(column: pd.Series | None, exposure: pd.Series | None) -> Array | None
 
 def _refuse(label: str, bad: Array, need: str) -> None:
     if len(bad):
-        shown = listing(np.unique(bad), 4).replace("nan", "no value")
+        shown = bad_numbers(bad)
         raise InputError(
             f"{label} {need}, but {len(bad):,} rows have {shown}. Correct those rows, or leave "
             "them out with subset=."

@@ -14,7 +14,7 @@ from .._typing import Array
 from ..exceptions import InputError
 from . import review
 from .dataset import Dataset
-from .wording import listing
+from .wording import bad_numbers
 
 
 def sides(given: dict[str, Any], sensitivity: Any) -> dict[str, Any]:
@@ -77,7 +77,7 @@ def _sensitivities(values: Array, study: Study) -> Array:
     unused = np.isnan(values) & ~study.flagged
     bad = values[~((values > 0) & (values <= 1) | unused)]
     if len(bad):
-        shown = listing(np.unique(bad), 4).replace("nan", "no value")
+        shown = bad_numbers(bad)
         hint = " For 80%, pass 0.8." if np.all(bad > 1) else ""
         raise InputError(
             f"sensitivity must be above 0 and at most 1, but {len(bad):,} rows have {shown}.{hint}"

@@ -16,7 +16,7 @@ from .._study.study import Study
 from .._typing import Array
 from ..exceptions import InputError
 from . import cells, hazard_design
-from .wording import listing
+from .wording import bad_numbers
 
 #: Whole numbers that all lie between these are calendar dates written as 20210315.
 PACKED_DATES = 1900_01_01, 2100_12_31
@@ -106,7 +106,7 @@ def _durations(column: pd.Series, label: str) -> Array:
     bad = (values < 0) | np.isinf(values)
     _refuse(
         bad,
-        f"{label} is negative or infinite ({listing(np.unique(values[bad]), 4)})",
+        f"{label} is negative or infinite ({bad_numbers(values[bad])})",
         "It must be the time since the start of follow-up. Correct those rows, make a code for "
         "'not known' blank, or leave them out with subset=.",
     )

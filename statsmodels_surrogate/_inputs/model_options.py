@@ -60,6 +60,11 @@ def sides(**given: Any) -> dict[str, Any]:
     return {name: values for name, values in given.items() if values is not None}
 
 
+def shared_sides(weights: Any, sampling_prob: Any, selected: Any, groups: Any) -> dict[str, Any]:
+    """Those of the `sides` that every model takes."""
+    return sides(weights=weights, sampling_prob=sampling_prob, selected=selected, groups=groups)
+
+
 def missing(given: str) -> str:
     # statsmodels' "none" means no check, which here could only give NaN.
     return options.choice("raise" if given == "none" else given, "missing", ["drop", "raise"])

@@ -1,13 +1,14 @@
-"""Phrases that error messages share."""
+"""Phrases that messages share."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 
+from .._typing import Array
 from ..exceptions import InputError
 
 
@@ -34,3 +35,13 @@ def unknown(name: Any, kind: str, choices: Iterable[Any]) -> InputError:
     return InputError(
         f"{name!r} is not {kind}. {hint or f'Choose from {listing(folded.values())}.'}"
     )
+
+
+def with_and(names: Sequence[str]) -> str:
+    """Print ``a, b and c``."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def bad_numbers(values: Array) -> str:
+    """The first few distinct numbers that a check refused, with a blank in words."""
+    return listing(np.unique(values), 4).replace("nan", "no value")

@@ -41,7 +41,7 @@ ADVICE = {
     ),
     "fittedvalues mu": "use the results' predict().",
     "decorrelated_score_test": (
-        "the talk's tests are for a single fit of SurrogateLogit. Use those of summary()."
+        "these tests are for a single fit of SurrogateLogit. Use those of summary()."
     ),
 }
 

@@ -11,7 +11,7 @@ from .._analyses.margins import Margins
 from .._analyses.predictions import row_curves
 from .._inference.combining import IDENTITY, SCALES
 from .._inference.functions import linearised
-from .._inputs import amounts, new_rows, options
+from .._inputs import new_rows, options
 from .._inputs.labels import Labels
 from .._inputs.wording import unknown
 from .._report.margins import HEADINGS, MarginalEffects
@@ -64,23 +64,19 @@ class Marginals(FittedResults):
         columns = self._prediction_columns if which is None else LOGIT_COLUMNS
         which = options.choice(which or "mean", "which", ["mean", "linear"])
         family = self.model._equation.family
-        self.model._family(family.name, exposure)
         if exog is None:
-            data = self.model._data
-            parts = data.study.exog.parts
-            index = data.index[data.used] if self._labels.named else None
+            parts = self.model._study.exog.parts
+            index = self.model._row_labels
         else:
             rows, index = new_rows.labelled(exog, self._labels)
             parts = new_rows.design_rows(rows, self._labels, transform)
         count = int(sum(parts.sizes))
         if row_labels is not None and len(row_labels) != count:
             raise InputError(f"row_labels has {len(row_labels):,} labels for {count:,} rows.")
-        shift = amounts.given_offset(offset, exposure, count)
-        if shift is None and exog is None:
-            shift = self.model._study.offset
+        shift = self.model._offset(offset, exposure, count, own_rows=exog is None)
         return PredictionResults(
             *row_curves(self._inference, parts),
-            offset=0.0 if shift is None else shift,
+            offset=shift,
             scale=SCALES[family.name] if which == "mean" else IDENTITY,
             row_labels=index if row_labels is None else row_labels,
             columns=columns,
@@ -161,5 +157,5 @@ def _held(labels: Labels, atexog: Any) -> dict[int, float]:
         if isinstance(key, str) and key not in labels.design.names:
             raise unknown(key, "a column of the design matrix", labels.design.names)
         (column,) = labels.columns(key)
-        held[column] = options.number(value, f"atexog[{key!r}]", -np.inf, np.inf, "a number")
+        held[column] = options.finite(value, f"atexog[{key!r}]")
     return held

@@ -18,10 +18,11 @@ from .._estimation import requirements
 from .._estimation.fit import Fit, fit
 from .._estimation.imputation import imputation_family
 from .._estimation.review import ReviewModel
-from .._inputs import model_options
+from .._inputs import model_options, new_rows
 from .._inputs.dataset import Dataset
 from .._inputs.labels import Labels
 from .._inputs.named_imputer import named
+from .._matrix.design_matrix import apply_rows
 from .._progress import progress
 from .._study.study import Study
 from .._typing import Array
@@ -97,6 +98,18 @@ class ModelCore(LikelihoodModel):
         if values.shape != (len(self.exog_names),):
             raise InputError(f"params must have {len(self.exog_names)} values, not {values.shape}.")
         return values
+
+    @property
+    def _row_labels(self) -> pd.Index | None:
+        """Of the rows that were fitted, if the input had any."""
+        data = self._data
+        return data.index[data.used] if self._labels.named else None
+
+    def _new_predictors(self, coef: Array, exog: Any, transform: bool) -> Array:
+        """Return x'b for new rows."""
+        rows = new_rows.labelled(exog, self._labels)[0]
+        parts = new_rows.design_rows(rows, self._labels, transform)
+        return apply_rows(parts, lambda x: x @ coef, width=1)
 
     def __getstate__(self) -> _saving.State:
         return _saving.write_model(self._labels, self._equation, self._effect, self._rows)

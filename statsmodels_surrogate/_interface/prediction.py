@@ -63,8 +63,7 @@ class Prediction(FittedResults):
                 stacklevel=2,
             )
         if exog is None:
-            data = self.model._data
-            index = data.index[data.used] if self._labels.named else None
+            index = self.model._row_labels
         else:
             exog, index = new_rows.labelled(exog, self._labels)
         coef = self._estimates.shrunk if shrunk else self._curves.estimate

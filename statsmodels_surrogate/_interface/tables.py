@@ -21,11 +21,11 @@ if TYPE_CHECKING:
 
 
 class TabledResults(StandardResults):
-    """Needs only the inference, so it serves pooled results too."""
+    """A frame of the coefficients, with corrections for multiple tests, for any results."""
 
     @cached_property
     def _guide(self) -> Guide | None:
-        """For ``adjust="fdr_guided"``. Pooled results give `Guide.average` of their fits'."""
+        """For ``adjust="fdr_guided"``; None if it went with the rows."""
         return None
 
     def _required_guide(self) -> Guide:

@@ -1,6 +1,1 @@
-"""Summaries and plots."""
-
-from .report import Report
-from .table import Table
-
-__all__ = ["Report", "Table"]
+"""Summaries, tables and plots, of numbers that the analyses have computed."""

@@ -71,8 +71,11 @@ class BiasAnalysis(Printable):
         self.tipping_points = _attributes(
             variation.tipping, ["scenario", "crossing", "value", *GROUPS]
         )
-        of_limits = self.tipping_points[self.tipping_points["crossing"] != "coef"]
+        of_limits = self._of_limits()
         self.tipping_point = of_limits.iloc[0] if len(of_limits) else None
+
+    def _of_limits(self) -> pd.DataFrame:
+        return self.tipping_points[self.tipping_points["crossing"] != "coef"]
 
     def summary_frame(self) -> pd.DataFrame:
         """Return a row for each scenario and value.
@@ -157,7 +160,7 @@ class BiasAnalysis(Printable):
         elif ax is not None:
             names = [names[0] if self.tipping_point is None else self.tipping_point["scenario"]]
         panels = {name: frame.loc[name] for name in names}
-        tipping = self.tipping_points[self.tipping_points["crossing"] != "coef"]
+        tipping = self._of_limits()
         across = self._quantity.capitalize()
         if self._variation.assumption == "verdicts":
             across += " among charts without a verdict"

@@ -29,7 +29,7 @@ LEGEND = {"surrogate": "Surrogate as truth", "charts": "Charts alone", "augmente
 
 
 class Comparison(Printable):
-    """One model fitted three ways. Returned by `SurrogateLogitResults.compare`.
+    """One model fitted three ways. Returned by `SurrogateGLMResults.compare`.
 
     ``surrogate`` is the ordinary fit with a surrogate taken as truth: the first that is 0/1 if the
     outcome is, and otherwise the first that is not. The analysis is left out if there is none.
@@ -71,7 +71,7 @@ class Comparison(Printable):
     ) -> pd.DataFrame:
         """Return the three analyses side by side.
 
-        The arguments are those of `SurrogateLogitResults.summary_frame`.
+        The arguments are those of `SurrogateGLMResults.summary_frame`.
 
         Returns
         -------
@@ -88,7 +88,7 @@ class Comparison(Printable):
         adjust: str | None = None,
         terms: Any = None,
     ) -> Report:
-        """Return a printable summary, with the arguments of `SurrogateLogitResults.summary`."""
+        """Return a printable summary, with the arguments of `SurrogateGLMResults.summary`."""
         frames = self._frames(alpha, adjust, self._labels.columns(terms))
         long = pd.concat(frames).swaplevel()
         long = long.iloc[np.arange(len(long)).reshape(len(frames), -1).T.ravel()]
@@ -121,7 +121,7 @@ class Comparison(Printable):
     def plot_forest(
         self, terms: Any = None, alpha: float = 0.05, ax: Axes | None = None, *, labels: Any = None
     ) -> Figure:
-        """Plot the three sets of effects, as `SurrogateLogitResults.plot_forest` does one."""
+        """Plot the three sets of effects, as `SurrogateGLMResults.plot_forest` does one."""
         outline = Outline(self._labels, terms, labels)
         frames = {LEGEND[k]: f for k, f in self._frames(alpha, None, outline.columns).items()}
         return plots.forest(outline.for_plot(frames, self._effect), self._effect, alpha, ax)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from .._equations.effects import Effect
+from .._inputs.wording import with_and
 from .._typing import Array
 from .coefficients import NOT_ESTIMABLE
 
@@ -27,10 +28,10 @@ def plural(effect: Effect) -> str:
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:
-    """Print ``a, b and c``."""
+    """Print ``a, b and c``, or ``a, b and 40 more``."""
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return with_and(names)
 
 
 def with_minus(numbers: str) -> str:

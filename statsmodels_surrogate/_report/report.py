@@ -10,8 +10,6 @@ from statsmodels.iolib.table import SimpleTable
 from . import to_csv, to_html, to_latex, to_text
 from .table import Facts, Grid, Table
 
-__all__ = ["Report", "Table"]
-
 
 class ReportTable(SimpleTable):
     """One of a report's ``tables``: a ``SimpleTable`` whose output is escaped."""

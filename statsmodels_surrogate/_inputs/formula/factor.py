@@ -12,7 +12,7 @@ from ..._typing import Array
 from ...exceptions import InputError
 from .. import cells, checks, identifiers
 from ..wording import listing
-from . import contrasts
+from .empty_levels import without_empty_levels
 from .expression import Coded, Expression
 
 
@@ -127,7 +127,7 @@ class Factor:
             declared = _declared(column, result.levels)
             levels = _levels(column, declared)
             if declared is not None and levels:
-                contrast = contrasts.without_empty_levels(self.name, contrast, declared, levels)
+                contrast = without_empty_levels(self.name, contrast, declared, levels)
             factor = replace(factor, levels=levels)
         return Learnt(factor, contrast, factor.encode(result, known))
 

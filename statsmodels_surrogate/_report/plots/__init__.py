@@ -1,4 +1,4 @@
-"""Forest, volcano and power plots. matplotlib is imported only when one is drawn."""
+"""The plots. matplotlib is imported only when one is drawn."""
 
 from .forest_plot import forest, subgroups
 from .power import power_curve
