@@ -81,7 +81,6 @@ def test_each_pass_is_its_formula(seed, storage, amounts):
         (exog.column_sums_of(np.abs, weights), weights @ np.abs(z)),
         (exog.column_sums_of(np.square, w), w @ z**2),
         (exog.sums_of_squares(coef, w), (coef @ z.T) ** 2 @ w),
-        (exog.row_squares(), (z**2).sum(axis=1)),
         (exog.take(keep).columns([1, 3]), z[keep][:, [1, 3]].T),
         (swept[0], z @ coef[0] @ w),
         (swept[1], (z @ coef[0] * w) @ z),

@@ -93,9 +93,8 @@ class Groups:
 
 def chance_difference(study: Study, prob: Array) -> float:
     """Twice the standard error of a weighted difference: 2 sqrt(1 / n_effective - 1 / N)."""
-    eligible = study.exog.n if study.sensitivity is None else np.count_nonzero(study.flagged)
     charts = effective_size(1 / prob[study.rows])
-    return 2 * float(np.sqrt(max(1 / charts - 1 / eligible, 0)))
+    return 2 * float(np.sqrt(max(1 / charts - 1 / study.eligible.sum(), 0)))
 
 
 def _known(values: Array) -> Array:

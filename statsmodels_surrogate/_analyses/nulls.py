@@ -65,7 +65,6 @@ def lasso_on_charts(study: Study, weights: Array, penalty: float) -> Array:
         weights=rescaled,
         penalty=np.where(scaling.flat, np.inf, on_sum),
         free=constant,
-        ridge=np.zeros(len(constant)),
         start=newton(BINOMIAL, constant, y, 0, weights=rescaled),
     )
     coef = solution.coef[len(constant) :]

@@ -11,7 +11,8 @@ from scipy.optimize import brentq
 from scipy.special import ndtr
 
 from .._equations.families import expit, logit
-from .._inference.influence import ASYMMETRY_RAMP, NORMAL_KURTOSIS
+from .._estimation.imputation import NORMAL_KURTOSIS
+from .._inference.influence import ASYMMETRY_RAMP
 from .._numerics.ramp import ramp
 from .._typing import Array
 from .allocation import CERTAIN, fill, overall_prob, priority, wave_prob

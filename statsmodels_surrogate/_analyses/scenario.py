@@ -66,11 +66,9 @@ class Scenario:
     def is_binary(self) -> bool:
         return self.nuisance.imputation.family is BINOMIAL
 
-    @cached_property
+    @property
     def eligible(self) -> Array:
-        """The rows whose charts the fit would use: only the flagged, given a sensitivity."""
-        study = self.study
-        return np.ones(study.exog.n, bool) if study.sensitivity is None else study.flagged
+        return self.study.eligible
 
     @cached_property
     def requested(self) -> Array:

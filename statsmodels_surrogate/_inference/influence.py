@@ -14,10 +14,10 @@ import numpy as np
 
 from .._equations.equation import Subsample
 from .._estimation.fit import Fit
+from .._estimation.imputation import NORMAL_KURTOSIS
 from .._matrix.design_matrix import DesignMatrix
 from .._typing import Array, Block
 
-NORMAL_KURTOSIS = 3.0
 #: Sampling noise gives a normal covariate an asymmetry of up to the first value.
 ASYMMETRY_RAMP = 0.08, 0.95
 TINY = 1e-30

@@ -25,7 +25,7 @@ from .cells import Cells, Pairs
 from .contrasts import Contrasts
 from .curves import LEVELS
 from .influence import TINY, Moments, Rows
-from .likelihood import TiltLikelihood
+from .tilt_likelihood import TiltLikelihood
 
 LINEAR = 1 / 16  # a row with less influence moves by under half a logit in a tilt of 8
 #: The degrees of freedom at which half of the surrogate's help is doubted. With none, a 2%

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections import Counter
 
 import numpy as np
-from scipy.linalg import lapack
 
-from .._matrix import blocks
+from .._matrix import blocks, symmetric
 from .._matrix.design_matrix import DesignMatrix
 from .._typing import Array, Block
 from ..exceptions import InputError
@@ -160,9 +159,8 @@ def rank(cohort: DesignMatrix, names: list[str]) -> None:
         return
     gram = cohort.gram(np.full(cohort.n, 1 / cohort.n), exact=True)
     # Each pivot is the share of a column that the earlier ones leave unexplained.
-    root, failed = lapack.dpotrf(gram + 1e-13 * np.eye(cohort.p))
-    pivots = np.diag(root)[: failed - 1 if failed else None] ** 2
-    j = int(np.argmax(np.r_[pivots, 0] <= max(1e-9, 0 if failed else pivots.min())))
+    pivots = symmetric.pivots(gram + 1e-13 * np.eye(cohort.p))
+    j = int(np.argmax(np.r_[pivots, 0] <= max(1e-9, 0 if len(pivots) < cohort.p else pivots.min())))
     weights = np.abs(np.linalg.solve(gram[:j, :j], gram[:j, j]))
     partners = [names[k] for k in np.flatnonzero(weights > 1e-4 * weights.max())]
     # Powers of a number far from zero are all but straight lines in it, yet no two are the same.

@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
 
 from .._equations.cox_bins import TABLE_CELLS
+from .._matrix import symmetric
 from .._matrix.design_matrix import DesignMatrix
 from .._matrix.scaling import Scaling
 from .._typing import Array, Block
@@ -61,8 +61,7 @@ def check_strata(exog: DesignMatrix, names: list[str], strata: Array, column: ob
     for first in range(0, len(sizes), step):
         sums = exog.column_sums(members[first : first + step])
         within -= sums.T @ sums
-    root, failed = lapack.dpotrf(within[:-1, :-1] / exog.n)
-    pivots = np.diag(root)[: failed - 1 if failed else None] ** 2
+    pivots = symmetric.pivots(within[:-1, :-1] / exog.n)
     j = int(np.argmax(np.append(pivots, 0) < ABSORBED))
     if j < len(names):
         raise InputError(

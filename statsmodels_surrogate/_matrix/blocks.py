@@ -179,19 +179,6 @@ def flagged_cells(block: Block, test: Callable[[Array], Array]) -> tuple[Array, 
     return hits.sum(axis=1) > 0, hits.sum(axis=0)
 
 
-def row_squares(block: Block, center: Array, scale: Array) -> Array:
-    """Each row's sum of squared standardised entries."""
-    if not sparse.issparse(block):
-        shifted = block - center
-        return np.square(shifted, out=shifted) @ scale**-2.0
-    linear = block @ (center / scale**2)
-    return (
-        _with_values(block, np.square(block.data)) @ scale**-2.0
-        - 2 * linear
-        + np.square(center / scale).sum()
-    )
-
-
 def features(block: Block, extra: Array, center: Array, scale: Array) -> Block:
     """The rows as a classifier's input, after ``extra``; sparse ones are scaled but not centred."""
     if sparse.issparse(block):

@@ -95,7 +95,7 @@ class DesignMatrix:
         return self.n * (self.scaling.mean - self.scaling.center) / self.scaling.scale
 
     def column_sums_of(self, function: Callable[..., Array], weights: Array) -> Array:
-        """Return ``weights @ function(z)`` for ``np.abs`` or ``np.square``."""
+        """Return ``weights @ function(z)`` for a power of |z| that takes ``out``."""
         center = self.scaling.center
         sums = self.sum(lambda x, w: blocks.mapped_sum(x, w, center, function), weights)
         return sums / function(self.scaling.scale)
@@ -140,10 +140,6 @@ class DesignMatrix:
     def raw_column(self, j: int) -> Array:
         pieces = self.parts.map(lambda x: blocks.dense(x[:, j : j + 1]).flatten(), threaded=True)
         return np.concatenate(pieces, dtype=float)
-
-    def row_squares(self) -> Array:
-        center, scale = self.scaling.center, self.scaling.scale
-        return self.apply(lambda x: blocks.row_squares(x, center, scale), threaded=True)
 
     def gram(self, weights: Array, exact: bool = False) -> Array:
         """Return the sum of ``weights * z z'``, in single precision where that is safe."""

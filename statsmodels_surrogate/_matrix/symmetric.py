@@ -1,4 +1,4 @@
-"""Inverting a p x p matrix of sums of squares and products."""
+"""Inverting and factorising a p x p matrix of sums of squares and products."""
 
 from __future__ import annotations
 
@@ -24,3 +24,9 @@ def inverse(matrix: Array) -> Array:
             np.fill_diagonal(whole, upper.diagonal())
             return whole
     return np.linalg.inv(matrix)
+
+
+def pivots(matrix: Array) -> Array:
+    """What the earlier columns leave of each one's sum of squares, until one is left with none."""
+    root, failed = lapack.dpotrf(matrix)
+    return np.diag(root)[: failed - 1 if failed else None] ** 2

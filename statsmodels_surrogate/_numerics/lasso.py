@@ -22,7 +22,6 @@ def lasso(
     weights: Array,
     penalty: Array,
     free: Array,
-    ridge: Array,
     start: Solution,
 ) -> Solution:
     """Solve on a working set of columns, which grows until no other column wants to enter.
@@ -45,7 +44,7 @@ def lasso(
             loss,
             x,
             y,
-            np.concatenate([ridge, np.zeros(len(working))]),
+            0,
             weights=weights,
             l1=np.concatenate([np.zeros(len(free)), penalty[working]]),
             start=np.concatenate([solution.coef, np.zeros(len(entrants))]),

@@ -86,6 +86,11 @@ class Study:
         return self.surrogates.given[self.surrogates.flags[0]] == 1
 
     @cached_property
+    def eligible(self) -> Array:
+        """The rows whose charts a fit would use: only the flagged, given a sensitivity."""
+        return np.ones(self.exog.n, bool) if self.sensitivity is None else self.flagged
+
+    @cached_property
     def anchors(self) -> list[Array]:
         """Vectors that the imputation always uses, besides the surrogates and their indexes."""
         if self.follow_up is None:
