@@ -95,7 +95,9 @@ def test_a_dense_design_is_not_copied(wrap):
 @pytest.mark.parametrize("formula", [False, True])
 def test_a_sparse_design_is_not_densified(formula):
     rng = np.random.default_rng(2)
-    x = 1.0 * (sparse.random_array((100_000, 300), density=0.01, rng=rng, format="csr") > 0)
+    x = 1.0 * (
+        sparse.random_array((100_000, 300), density=0.01, random_state=rng, format="csr") > 0
+    )
     flag = rng.integers(2, size=100_000)
     y = np.where(np.arange(100_000) < 400, flag ^ (rng.random(100_000) < 0.2), np.nan)
     data = pd.DataFrame.sparse.from_spmatrix(x.astype(int)).add_prefix("c").assign(y=y, flag=flag)
