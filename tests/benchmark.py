@@ -287,6 +287,7 @@ def _first_calls(results, calls):
 
 
 def _calls(rows, codes, from_formula):
+    _axes()  # so that the first plot does not pay for importing Matplotlib
     covariates, right, eta = _records(rows, codes)
     design = None if from_formula else patsy.dmatrix(right, covariates, return_type="dataframe")
 
