@@ -9,12 +9,12 @@ from ppi_py import ppi_logistic_ci
 
 def _guarded(analysis):
     def run(truth, rows, prob=None):
-        return _or_nothing(lambda: analysis(truth, rows, prob), len(truth.beta))
+        return or_nothing(lambda: analysis(truth, rows, prob), len(truth.beta))
 
     return run
 
 
-def _or_nothing(analysis, columns):
+def or_nothing(analysis, columns):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
@@ -37,7 +37,7 @@ def ppi_limits(interval, x, y, surrogate, rows, prob=None, weights=1.0):
         lower, upper = interval(*data, alpha=0.05, w=w, w_unlabeled=w_unlabeled)
         return np.array([(lower + upper) / 2, lower, upper])
 
-    return _or_nothing(analysis, x.shape[1])
+    return or_nothing(analysis, x.shape[1])
 
 
 def answered(error, lower, upper):
