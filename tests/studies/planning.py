@@ -45,7 +45,7 @@ def _ppi_on_whole_cohort(truth, rows, prob):
     def analysis():
         return np.mean(ppi_logistic_ci(*data, alpha=0.05, w=1 / prob[rows]), axis=0)[None]
 
-    return rivals._or_nothing(analysis, len(truth.beta))
+    return rivals.or_nothing(analysis, len(truth.beta))
 
 
 def two_waves(rng, **design):
