@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from statsmodels_surrogate import SurrogateLogit, datasets
-from statsmodels_surrogate._report.cohort_table import suppressed
+from statsmodels_surrogate._report.suppression import suppressed
 from statsmodels_surrogate.exceptions import InputError
 
 STUDY = datasets.simulate_drug_study(5000, 500, seed=3)
@@ -97,20 +97,39 @@ def test_small_counts_and_whatever_reveals_them_are_hidden():
 
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)
 @given(
-    st.lists(st.tuples(st.integers(0, 14), st.integers(0, 40)).filter(any), min_size=2, max_size=5)
+    st.lists(
+        st.tuples(st.integers(0, 40), st.integers(0, 14), st.integers(0, 9)).filter(any),
+        min_size=2,
+        max_size=5,
+    )
 )
 def test_no_small_count_can_be_worked_out(levels):
-    """Each small count can still take several values, given every number that is shown."""
-    counts = np.column_stack([np.sum(levels, axis=1), levels])
-    if counts.sum(axis=0).min() < 5:  # such a group gets no column
+    """Each small count can still take several values, given all that the two tables show."""
+    parts = np.array(levels)  # each level's unreviewed patients, reviewed non-cases and cases
+    if parts.sum(axis=0).min() < 5:  # such a total is itself hidden
         return
+    nested = np.triu(np.ones((3, 3), int))  # rows, reviewed, cases
+    counts = parts @ nested.T
     hidden = suppressed(counts, 5)
-    # Every count as a sum of the unknowns: each level's reviewed and unreviewed patients.
-    forms = np.kron(np.eye(len(levels)), [[1, 1], [1, 0], [0, 1]]).reshape(len(levels), 3, -1)
+    hidden[:, :2] &= suppressed(counts[::-1, :2], 5)[::-1]
+    forms = np.kron(np.eye(len(levels)), nested).reshape(len(levels), 3, -1)
     known = np.vstack([forms[~hidden], forms.sum(axis=0)]), np.r_[counts[~hidden], counts.sum(0)]
-    for form in forms[(counts > 0) & (counts < 5)]:
-        least, most = (sign * linprog(sign * form, None, None, *known).fun for sign in (1, -1))
-        assert most - least >= 1
+    every = np.vstack([*forms, np.eye(parts.size)])
+    for form, count in zip(every, every @ parts.ravel(), strict=True):
+        if 0 < count < 5:
+            least, most = (sign * linprog(sign * form, None, None, *known).fun for sign in (1, -1))
+            assert most - least >= 1
+
+
+def test_the_review_summary_does_not_reveal_what_this_table_hides():
+    """The level with the next fewest charts is not the one with the next fewest rows."""
+    site = np.empty(len(DATA), object)
+    site[READ] = np.repeat(list("abcd"), [3, 40, 157, 300])
+    site[~READ] = np.repeat(list("abcd"), [100, 2000, 400, 2000])
+    results = fit(DATA.assign(site=site), "site")
+    ours = results.characteristics("site", min_count=11).to_frame().iloc[:, 1] == "*"
+    theirs = [row[3] == "*" for row in results.review_summary(11).tables[-1].data[1:]]
+    assert list(ours) == theirs == [True, False, True, False]
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,10 @@ from .._analyses.balance import Balance, Characteristic
 from .._analyses.record import Record
 from .._inputs.captions import Captions
 from .._typing import Array
-from . import phrases
+from . import phrases, suppression
 from .manuscript import Line, ManuscriptTable
+from .suppression import HIDDEN
 
-HIDDEN = "*"
 GROUPS = "All", "Reviewed", "Not reviewed"
 
 
@@ -41,49 +41,22 @@ def cohort_table(
             f"weighted difference in 20 would exceed {chance:.2f}."
         )
     if any(HIDDEN in line.cells for line in lines):
-        notes.append(
-            f"{HIDDEN} Suppressed: a count below {min_count}, or one that would reveal it."
-        )
+        notes.append(suppression.note(min_count))
     return ManuscriptTable("Characteristics of the cohort, by chart review", headings, lines, notes)
-
-
-def suppressed(counts: Array, min_count: int) -> Array:
-    """Which counts to hide, of levels x (all, reviewed, not reviewed), where totals are known.
-
-    A level's two parts are hidden together, as either gives the other. Further levels follow,
-    smallest first, until no column's total leaves a single count, or a small sum, to be found.
-    """
-
-    def small(values: Array) -> Array:
-        return (values > 0) & (values < min_count)
-
-    def widened(marks: Array, columns: Array) -> Array:
-        needed = small(columns).any(axis=0)
-        for level in np.argsort(counts[:, 0], kind="stable"):
-            sums = columns[marks].sum(axis=0)
-            # A sum of zero would show that every hidden count in its column is zero.
-            safe = marks.sum() > 1 and (sums >= np.where(needed, min_count, 1)).all()
-            if not marks.any() or (safe and not small(sums).any()):
-                break
-            marks[level] = True
-        return marks
-
-    whole = widened(small(counts[:, 0]), counts[:, :1])
-    parts = widened(whole | small(counts).any(axis=1), counts[:, 1:])
-    return np.column_stack([whole, parts, parts])
 
 
 def _lines(found: Characteristic, captions: Captions, min_count: int) -> Iterator[Line]:
     name, names = captions.expression(found.name), [found.name]
     counts = np.array([np.nan_to_num(share.mean) * share.count for share in found.shares]).round()
-    hidden = suppressed(counts, min_count)
+    # The unreviewed are hidden with the reviewed, as either gives the other.
+    hidden = suppression.suppressed(counts[:, :2], min_count)[:, [0, 1, 1]]
     rows = [
         _cells(share, [_count(n, p) for n, p in zip(row, share.mean, strict=True)], hide)
         for share, row, hide in zip(found.shares, counts, hidden, strict=True)
     ]
     first = 0  # the first level that has a row of its own
     if (amount := found.amount) is not None:
-        few = (amount.count > 0) & (amount.count < min_count)
+        few = suppression.small(amount.count, min_count)
         means = [
             phrases.mean_sd(m, s, amount.sd[0]) for m, s in zip(amount.mean, amount.sd, strict=True)
         ]

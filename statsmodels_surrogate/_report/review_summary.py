@@ -3,29 +3,25 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from .._analyses.record import Record
 from .._inputs.labels import Labels
-from .._typing import Array
 from . import review_facts as facts
 from .accuracy import error_note
 from .report import Report
+from .suppression import HIDDEN, note, small, suppressed
 from .table import Table
-
-HIDDEN = "*"
 
 
 def review_summary(labels: Labels, record: Record, min_count: int) -> Report:
-    counts = _Counts(min_count)
-    dropped = facts.dropped(labels, record)
-    flow = counts.flow(labels, record, dropped)
+    flow = _flow(labels, record, min_count)
     missing = np.array(list(labels.missing.values()), int)
-    hidden = counts.small(missing)
-    if len(missing) > 1:  # gaps seldom overlap, so they nearly add up to the rows dropped
-        hidden = counts.with_complements(missing, hidden)
+    # Gaps seldom overlap, so they nearly add up to the rows dropped.
+    hidden = suppressed(missing[:, None], min_count)[:, 0]
     surrogates = record.missing_surrogates.items()
     listed = {
         "Flow of rows": flow,
@@ -33,16 +29,17 @@ def review_summary(labels: Labels, record: Record, min_count: int) -> Report:
             name: HIDDEN if hide else n
             for (name, n), hide in zip(labels.missing.items(), hidden, strict=True)
         },
-        "Missing surrogates (rows kept)": {name: counts.shown(n) for name, n in surrogates},
+        "Missing surrogates (rows kept)": {name: _shown(min_count, n) for name, n in surrogates},
     }
     tables = [
         Table(pd.DataFrame({"rows": pd.Series(rows)}), title, {"rows": "count"})
         for title, rows in listed.items()
         if rows
     ]
-    tables += [replace(t, frame=counts.levels(t.frame, record)) for t in facts.level_table(record)]
+    for table in facts.level_table(record):
+        tables.append(replace(table, frame=_levels(table.frame, record, min_count)))
 
-    few_missed = record.unflagged is not None and counts.small(np.array(record.unflagged)).any()
+    few_missed = record.unflagged is not None and small(np.array(record.unflagged), min_count).any()
     if few_missed or flow.get("Reviewed cases") == HIDDEN:
         record = replace(record, accuracy={}, unflagged=None)  # a ratio would give the count away
     design = dict(facts.design(record))
@@ -55,61 +52,39 @@ def review_summary(labels: Labels, record: Record, min_count: int) -> Report:
         *error_note(*record.error_test),
     ]
     if any(table.frame.eq(HIDDEN).any(axis=None) for table in tables):
-        notes.append(f"{HIDDEN} Suppressed: a count below {min_count}, or one that reveals it.")
+        notes.append(note(min_count))
     heading = facts.heading(labels, record, labels.outcome)
     return Report("Cohort and Chart Review", [*heading, *design.items()], tables, notes)
 
 
-class _Counts:
-    """Hides counts from 1 to ``least - 1``, and those that give one by a single subtraction."""
+def _shown(min_count: int, count: int, *parts: int) -> int | str:
+    """Hide the count if it is small, or would reveal one of these parts that is."""
+    return HIDDEN if small(np.array([count, *parts]), min_count).any() else count
 
-    def __init__(self, least: int) -> None:
-        self.least = least
 
-    def small(self, counts: Array | int) -> Array:
-        return np.asarray((counts > 0) & (counts < self.least))
+def _flow(labels: Labels, record: Record, min_count: int) -> dict[str, int | str]:
+    shown = partial(_shown, min_count)
+    dropped = facts.dropped(labels, record)
+    steps = {
+        "In the data": shown(labels.supplied, labels.excluded, dropped),
+        "Outside the subset": shown(labels.excluded),
+        "Dropped for a missing covariate": shown(dropped),
+        "Analysed": shown(record.nobs),
+        "Requested for review": shown(record.requested, record.requested - record.reviewed),
+        "Reviewed, with a verdict": shown(record.reviewed),
+    }
+    if record.is_binary:
+        steps["Reviewed cases"] = shown(record.cases, record.reviewed - record.cases)
+    return steps
 
-    def shown(self, count: int, *parts: int) -> int | str:
-        """Hide the count if it is small, or would reveal one of these parts that is."""
-        return HIDDEN if self.small(np.array([count, *parts])).any() else count
 
-    def with_complements(self, counts: Array, hidden: Array) -> Array:
-        """Of counts with a known total, hide more, smallest first, until no small sum is left."""
-        hidden = hidden.copy()
-        for i in np.argsort(counts, kind="stable"):
-            if counts[i] and (hidden.sum() == 1 or self.small(counts[hidden].sum())):
-                hidden[i] = True
-        return hidden
-
-    def flow(self, labels: Labels, record: Record, dropped: int) -> dict[str, int | str]:
-        unread = record.requested - record.reviewed
-        steps = {
-            "In the data": self.shown(labels.supplied, labels.excluded, dropped),
-            "Outside the subset": self.shown(labels.excluded),
-            "Dropped for a missing covariate": self.shown(dropped),
-            "Analysed": self.shown(record.nobs),
-            "Requested for review": self.shown(record.requested, unread),
-            "Reviewed, with a verdict": self.shown(record.reviewed),
-        }
-        if record.is_binary:
-            steps["Reviewed cases"] = self.shown(record.cases, record.reviewed - record.cases)
-        return steps
-
-    def levels(self, frame: pd.DataFrame, record: Record) -> pd.DataFrame:
-        """Each column counts a part of the one before it, so the rest is a count too."""
-        counts = frame.to_numpy()
-        totals = np.array([record.nobs, record.reviewed, record.cases])[: counts.shape[1]]
-
-        def revealing(values: Array) -> Array:
-            rest = -np.diff(values, axis=1, prepend=values[:, :1])
-            return self.small(values) | self.small(rest)
-
-        is_switch = np.array([level is None for _, level, *_ in record.levels])
-        hidden = revealing(counts) | revealing(totals[None])
-        hidden |= is_switch[:, None] & revealing(totals - counts)
-        terms = frame.index.get_level_values(0)
-        for term in terms[~is_switch & hidden.any(axis=1)].unique():
-            rows = terms == term
-            for j in range(counts.shape[1]):
-                hidden[rows, j] = self.with_complements(counts[rows, j], hidden[rows, j])
-        return frame.astype(object).mask(hidden, HIDDEN)
+def _levels(frame: pd.DataFrame, record: Record, min_count: int) -> pd.DataFrame:
+    counts = frame.to_numpy()
+    totals = np.array([record.nobs, record.reviewed, record.cases])[: counts.shape[1]]
+    hidden = np.zeros(counts.shape, bool)
+    for rows in frame.groupby(level=0).indices.values():
+        levels = counts[rows]
+        if len(rows) == 1:  # a 0/1 covariate, whose zeros have no row
+            levels = np.vstack([totals - levels, levels])
+        hidden[rows] = suppressed(levels, min_count)[-len(rows) :]
+    return frame.astype(object).mask(hidden, HIDDEN)
