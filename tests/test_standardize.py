@@ -333,12 +333,25 @@ def test_dropped_rows_are_left_out_of_masks_and_groups():
         ({"over": [True, False]}, "has 2 rows"),
         ({"by": "egfr"}, "more than 100 groups"),
         ({"by": "sex"}, "not a column"),
+        ({"by": "code"}, "outcome or a surrogate"),
+        ({"over": STUDY.data.code == 1}, "outcome or a surrogate"),
+        ({"over": STUDY.data.stroke == 1}, "outcome or a surrogate"),
+        ({"over": (STUDY.data.code == 1) & (STUDY.data.age > 60)}, "by the surrogate 'code'"),
+        ({"over": STUDY.data.code.to_numpy() == 0}, "by the surrogate 'code'"),
+        ({"by": np.where(STUDY.data.code, "coded", "not")}, "by the surrogate 'code'"),
         ({"alpha": 95}, "between 0 and 1"),
     ],
 )
 def test_refusals(drug, arguments, message):
     with pytest.raises(InputError, match=message):
         drug.standardize(**{"variable": "drug"} | arguments)
+
+
+def test_a_covariate_that_always_sets_the_flag_is_still_a_group():
+    data = FULL.assign(code=FULL.code.where(FULL.diabetes == 0, 1))
+    found = fit("stroke ~ diabetes", data, "Binomial").standardize("diabetes", over="diabetes")
+    risk = found.summary_frame().estimate["risk", 1]
+    assert risk == pytest.approx(data.stroke[data.diabetes == 1].mean())
 
 
 def test_what_cannot_be_rebuilt_is_refused():

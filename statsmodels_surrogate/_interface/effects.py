@@ -48,7 +48,8 @@ class Effects(FittedResults):
             Columns, or a label for each row, that define subgroups. The effect is estimated in
             each on its own only if the formula has the interaction, as in ``drug * female``.
         over : array_like of bool or str, optional
-            The rows to average over, such as the treated; by default all.
+            The rows to average over, such as the treated; by default all. Like `by`, it may not
+            be defined by the outcome or a surrogate.
         alpha : float
             The intervals have level ``1 - alpha``.
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,10 @@ from .._analyses.record import variables
 from .._analyses.standardisation import Population
 from .._inputs import binary, subgroups
 from .._inputs.dataset import Dataset
+from .._typing import Array
 from ..exceptions import InputError
+
+BY_CHANCE = 1e-9  # that a group is all flagged: far too seldom to refuse an innocent one
 
 
 def population(data: Dataset, by: Any, over: Any) -> Population:
@@ -22,17 +27,21 @@ def population(data: Dataset, by: Any, over: Any) -> Population:
         marks = data.vector(over, "over") if len(over) else None
         if marks is not None and marks.shape[1] != 1:
             raise InputError(f"over must be one mask, not {marks.shape[1]}. Join them with &.")
-        weight = weight * (marks is not None and binary.verdicts(marks.iloc[:, 0], "over") == 1)
-        if not weight.any():
+        mask = np.asarray(marks is not None and binary.verdicts(marks.iloc[:, 0], "over") == 1)
+        weight = weight * mask
+        if marks is None or not weight.any():
             raise InputError("over marks none of the rows that were fitted. Check the mask.")
+        _check_names(data, "over", marks.columns)
+        _check_rows(data, "over", marks.columns, [mask])
     group = np.zeros(len(weight), np.intp)
     if by is None:
         return Population(weight=weight, group=group, labels=[""], restricted=over is not None)
     if not hasattr(by, "__len__") or not len(by):
         raise InputError(f"by must name a column, or give each row's group, not {by!r:.60}.")
     columns = data.vector(by, "by")
-    _check_not_outcome(data, list(columns.columns))
+    _check_names(data, "by", columns.columns)
     groups = {name: rows for name, rows in subgroups.masks(columns).items() if weight[rows].any()}
+    _check_rows(data, "by", columns.columns, groups.values())
     for code, rows in enumerate(groups.values()):
         group[rows] = code
     return Population(
@@ -44,15 +53,30 @@ def population(data: Dataset, by: Any, over: Any) -> Population:
     )
 
 
-def _check_not_outcome(data: Dataset, by: list[str]) -> None:
-    """The model's risk for the flagged would be read as their real risk, which is far higher."""
+def _check_names(data: Dataset, argument: str, names: Iterable[str]) -> None:
     labels = data.labels
-    for name in by:
-        if name in [labels.outcome, *variables(labels.surrogates)] and (
-            name not in labels.design.sources
-        ):
-            raise InputError(
-                f"by={name!r} is the outcome or a surrogate for it. The model predicts from the "
-                "covariates alone, so it cannot give the outcome in such groups. Group by a "
-                "baseline characteristic, or use surrogate_accuracy() for the predictive values."
-            )
+    outcomes = {labels.outcome, *variables(labels.surrogates)} - set(labels.design.sources)
+    for name in outcomes.intersection(names):
+        raise _outcome_error(f"{argument}={name!r} is the outcome or a surrogate for it.")
+
+
+def _check_rows(data: Dataset, argument: str, names: Iterable[str], masks: Iterable[Array]) -> None:
+    """Know the flag by its values, as in ``(flag == 1) & (age > 65)``, which has no name."""
+    if set(names) <= set(data.labels.design.sources):  # a covariate may well set the flag
+        return
+    surrogates = data.study.surrogates
+    for mask, i in product(masks, surrogates.flags):
+        flagged = surrogates.given[i] == 1
+        all_flagged = flagged[mask].all() and flagged.mean() ** mask.sum() < BY_CHANCE
+        if all_flagged or (flagged.any() and np.array_equal(mask, ~flagged)):
+            name = surrogates.given_names[i]
+            raise _outcome_error(f"{argument}= picks rows by the surrogate {name!r}.")
+
+
+def _outcome_error(cause: str) -> InputError:
+    """The model's risk for the flagged would be read as their real risk, which is far higher."""
+    return InputError(
+        f"{cause} The model predicts from the covariates alone, so it cannot give the outcome in "
+        "such groups. Use a baseline characteristic, or surrogate_accuracy() for the predictive "
+        "values."
+    )
