@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from statsmodels_surrogate import SurrogateLogit, datasets
+from statsmodels_surrogate import SurrogateLogit, SurrogatePHReg, datasets
 from statsmodels_surrogate._analyses.allocation import draw
 
 from . import cohorts
@@ -148,6 +148,16 @@ def test_a_ppv_gives_the_plan_of_the_specificity_that_it_implies():
     ]
     assert_allclose(plans[0].prob, plans[1].prob)
     assert "PPV 0.6" in str(plans[0])
+
+
+@pytest.mark.parametrize(("dates", "more"), [({"surrogate_time": "flag_time"}, ["time"]), ({}, [])])
+def test_the_worksheet_asks_for_the_time_if_the_model_takes_it_from_the_chart(dates, more):
+    data = datasets.simulate(2000, 2, 300, survival=True, seed=1).data
+    time = "time" if dates else "flag_time"
+    model = SurrogatePHReg.from_formula(f"{time} ~ x1", data, "flag", status="y", **dates)
+    sheet = model.fit().plan_review(50).worksheet()
+    assert list(sheet) == ["order", "verdict", *more]
+    assert sheet.iloc[:, 1:].isna().all(axis=None)
 
 
 def test_the_worksheet_is_blind_shuffled_and_repeatable(results):

@@ -36,6 +36,8 @@ class ReviewPlan(Printable):
         columns = {"selected": selected, "requested": requested, "prob": prob}
         self._frame = pd.DataFrame(columns, data.index)
         self._shuffled = data.index[used[wave.rows]]
+        follow_up = data.study.follow_up
+        self._asks_time = follow_up is not None and follow_up.surrogate_time is not None
         self.selected = data.index[selected]
         self.prob = self._frame["prob"].copy()
 
@@ -60,11 +62,14 @@ class ReviewPlan(Printable):
         Returns
         -------
         DataFrame
-            Under the charts' labels: ``order`` (1, 2, ...) and an empty ``verdict``. A label that
-            a spreadsheet would run as a formula gets a leading apostrophe.
+            Under the charts' labels: ``order`` (1, 2, ...) and an empty ``verdict``, with an
+            empty ``time`` if the model has a ``surrogate_time``. A label that a spreadsheet would
+            run as a formula gets a leading apostrophe.
         """
         order = np.arange(1, len(self._shuffled) + 1)
         sheet = pd.DataFrame({"order": order, "verdict": np.nan}, self._shuffled)
+        if self._asks_time:
+            sheet["time"] = np.nan
         names = [defuse("row" if name is None else name) for name in sheet.index.names]
         return sheet.rename(index=defuse).rename_axis(names)
 
