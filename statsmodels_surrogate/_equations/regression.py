@@ -128,7 +128,9 @@ class Regression:
     def _null_model(self, y: Array) -> tuple[Array, float]:
         """Coefficients that give every row the average of y, and the curvature there."""
         coef = np.zeros(self.exog.p)
-        average = np.array([self.weighted(y).mean() / self.weighted(np.ones(1)).mean()])
+        average = np.array(
+            [y.mean() if self.weights is None else self.weights @ y / self.weights.sum()]
+        )
         if self.family is BINOMIAL:
             average = average.clip(SMALLEST_RISK, 1 - SMALLEST_RISK)
         if (constant := self.exog.scaling.constant) is not None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import ndtri
@@ -70,16 +71,18 @@ def train(
     centers = x.mean(axis=1)
     centers[0] = 0
     x -= centers[:, None]
-    ridge = np.tile(light_ridge(len(x) - 1), (folds, 1))
-    unused = np.array([[i not in choice for i in chosen] for choice in choices], bool)
-    ridge[:, 1 : 1 + 2 * len(chosen)][np.tile(unused, 2)] = LEFT_OUT
+    ridge = np.array([light_ridge(len(x) - 1)] * folds)
+    unused = np.array([[i not in choice for i in 2 * chosen] for choice in choices], bool)
+    ridge[:, 1 : 1 + 2 * len(chosen)][unused] = LEFT_OUT
     if imputers is not None:
         ridge[:, -folds:][~np.eye(folds, dtype=bool)] = LEFT_OUT
     solution = newton(family, x, y, ridge, weights=weights, tol=TOL)
     solution, added, columns = _add_covariates(charts, family, x, y, ridge, weights, solution)
 
-    ends = np.cumsum([1, len(chosen), len(chosen), len(x) - 1 - 2 * len(chosen)])
-    constant, of_indexes, of_surrogates, of_extras, of_added = np.split(solution.coef, ends, axis=1)
+    ends = pairwise([0, 1, 1 + len(chosen), 1 + 2 * len(chosen), len(x), None])
+    constant, of_indexes, of_surrogates, of_extras, of_added = (
+        solution.coef[:, start:stop] for start, stop in ends
+    )
     covariates = of_indexes @ (indexes / sd)
     covariates[:, columns] += of_added
     lowest, highest = _bounds(family, family.link(solution.mean))
@@ -113,9 +116,10 @@ def _add_covariates(
     columns: list[int] = []
     for most in ENTRANTS:
         excess = np.abs(charts.column_sums(weights * (y - solution.mean))) / critical * ~added
-        bar = np.sort(excess, axis=1)[:, [-min(most, charts.p)]]
-        if not (entering := (excess > 1) & (excess >= bar)).any():
+        if not excess.max() > 1:
             break
+        bar = np.sort(excess, axis=1)[:, -min(most, charts.p), None]
+        entering = (excess > 1) & (excess >= bar)
         added |= entering
         new = [j for j in np.flatnonzero(entering.any(axis=0)).tolist() if j not in columns]
         columns += new

@@ -28,10 +28,11 @@ def assign_folds(study: Study) -> Folds:
     charts, rows = study.charts, study.rows
     scores = study.surrogates.scores[:, rows]
     y = study.verdicts - study.verdicts.mean()
+    y /= np.sqrt(y @ y / len(y))
     # Each surrogate is turned to agree with the outcome, then both so that the rarer one is high.
     surrogate = np.sign((scores @ y).round(8)) @ (scores - scores.mean(axis=1, keepdims=True))
-    skews = np.round([np.mean(y**3) / y.std() ** 3, np.mean(surrogate**3), 1], 8)
-    turn = np.sign(skews[np.flatnonzero(skews)[0]])
+    skews = [round(v**2 @ v / len(v), 8) for v in (y, surrogate)]
+    turn = np.sign(skews[0] or skews[1] or 1)
     z = charts.columns(np.arange(charts.p))
     leverage = np.einsum("pn,pn->n", charts.dot(study.exog.inverse_gram), z)
     ties = [v[rows] for v in (study.weights, study.design.prob, *study.anchors) if v is not None]
@@ -40,9 +41,9 @@ def assign_folds(study: Study) -> Folds:
         charts.fingerprint(),
         np.log(np.maximum(leverage, 1e-300)),
         turn * surrogate,
-        turn * y / y.std(),
+        turn * y,
     ]
-    order = np.lexsort(np.round(keys, DIGITS))
+    order = np.lexsort(np.array(keys).round(DIGITS))
     if study.groups is None:
         return Folds(of_chart=np.argsort(order) % FOLDS, order=order)
     _, cluster, sizes = np.unique(study.groups[rows], return_inverse=True, return_counts=True)

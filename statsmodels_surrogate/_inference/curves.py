@@ -101,10 +101,9 @@ class Curves:
 
     def limits(self, alpha: float) -> Array:
         """The lower and upper limits (k x 2) of the 1 - alpha intervals."""
-        z = np.full(len(self), critical(alpha))
-        lower = self.estimate - arm_at(self.below, z)
-        upper = self.estimate + arm_at(self.above, z)
-        return np.column_stack([lower, upper])
+        arms = np.concatenate([self.below, self.above])
+        below, above = arm_at(arms, np.full(len(arms), critical(alpha))).reshape(2, -1)
+        return np.array([self.estimate - below, self.estimate + above]).T
 
     def z(self, null: Array | float = 0.0) -> Array:
         """The level at which each interval reaches the null value, with the estimate's sign."""
@@ -124,7 +123,7 @@ def _segment(arms: Array, start: Array) -> tuple[Array, Array, Array, Array]:
 
 def arm_at(arms: Array, z: Array) -> Array:
     """Interpolate each arm at its own z: linearly, or along a hyperbola to an infinite end."""
-    start = np.searchsorted(LEVELS, z - 1e-12).clip(1, len(LEVELS) - 1) - 1
+    start = LEVELS[1:-1].searchsorted(z - 1e-12)
     near, far, z_near, z_far = _segment(arms, start)
     share = (z - z_near) / (z_far - z_near)
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -53,7 +53,6 @@ def evaluate(fit: Fit, matrix: Array | None = None) -> Evaluation:
     contrasts = Contrasts.of(fit, matrix)
     if fit.study.fully_reviewed:
         return _ordinary(contrasts)
-    charts = Rows.charts(fit)
     parts: list[Evaluation] = []
     done: list[Array] = []
 
@@ -70,7 +69,7 @@ def evaluate(fit: Fit, matrix: Array | None = None) -> Evaluation:
                 left.append(some[~fair])
                 some, u, moments = some[fair], u[:, fair], moments[fair]
             done.append(some)
-            parts.append(_curves(fit, contrasts[some], rows, charts, u, moments))
+            parts.append(_curves(fit, contrasts[some], rows, u, moments))
         return np.concatenate(left)
 
     is_whole = len(fit.subsample.rows) == fit.study.exog.n
@@ -79,6 +78,8 @@ def evaluate(fit: Fit, matrix: Array | None = None) -> Evaluation:
         importance = _importance(fit, contrasts.directions[left])
         focused = subsample(fit.nuisance, fit.pilot, importance, ROWS_EACH * len(left))
         run(Rows.of(fit, focused), left, True)
+    if len(parts) == 1:
+        return parts[0]
     return Evaluation.joined(parts, np.argsort(np.concatenate(done)))
 
 
@@ -122,9 +123,7 @@ def _wald(contrasts: Contrasts, variance: Array, df: Array) -> Curves:
     return replace(curves, below=arm, above=arm)
 
 
-def _curves(
-    fit: Fit, contrasts: Contrasts, rows: Rows, charts: Rows, u: Array, moments: Moments
-) -> Evaluation:
+def _curves(fit: Fit, contrasts: Contrasts, rows: Rows, u: Array, moments: Moments) -> Evaluation:
     """Wald's curves, blended level by level with the tilt's where a contrast is thin."""
     variances = contrasts.variances
     sandwich_weight = variances.sandwich_weight(moments.df)
@@ -143,6 +142,7 @@ def _curves(
     contrasts, moments, weight = contrasts[thin], moments[thin], thinness[thin]
     variances = contrasts.variances
     on_cohort = Influential.of(rows, u if len(thin) == len(thinness) else u[:, thin], moments)
+    charts = Rows.charts(fit)
     on_charts = Influential.of(charts, charts.influence(contrasts.directions), moments)
     tilted = tilt(fit, contrasts, on_cohort, on_charts, moments)
     limits = unbounded(fit, on_cohort, on_charts, moments)

@@ -39,13 +39,16 @@ def newton(
     ``weights`` have a row for each. ``tol`` bounds the fall that one more step would bring.
     """
     ridges = np.zeros(len(x)) + ridge
+    half_ridges = ridges / 2
     diagonal = (ridges + JITTER)[..., None] * np.eye(len(x))
 
     def evaluate(coef: Array, eta: Array) -> tuple[Array, Array]:
         losses, mean = loss.loss_and_mean(eta, y)
         if weights is not None:
             losses *= weights
-        penalty = ridges * coef**2 / 2 + (0 if l1 is None else l1 * np.abs(coef))
+        penalty = half_ridges * coef * coef
+        if l1 is not None:
+            penalty += l1 * np.abs(coef)
         return losses.sum(axis=-1) + penalty.sum(axis=-1), mean
 
     coef = np.zeros(ridges.shape) if start is None else start
@@ -67,14 +70,14 @@ def newton(
             return Solution(coef=coef, mean=mean, converged=True)
         change = step @ x
         size = np.minimum(loss.max_step / (np.abs(change).max(axis=-1, keepdims=True) + JITTER), 1)
+        allowed = objective + ROUNDING * abs(objective)
         for _ in range(MAX_HALVINGS):
             new_coef = coef + size * step
             new_eta = eta + size * change
             new_objective, mean = evaluate(new_coef, new_eta)
-            rose = ~(new_objective <= objective + ROUNDING * abs(objective))
-            if not rose.any():
+            if (fell := new_objective <= allowed).all():
                 break
-            size = size / (1 + rose[..., None])
+            size = size / (2 - fell[..., None])
         coef, eta, objective = new_coef, new_eta, new_objective
     return Solution(coef=coef, mean=mean, converged=False)
 

@@ -9,4 +9,4 @@ from .._typing import Array
 
 def ramp(values: Array, start: float, end: float) -> Array:
     """0 at ``start``, 1 at ``end``, and linear between them."""
-    return np.clip((values - start) / (end - start), 0, 1)
+    return np.minimum(np.maximum((values - start) / (end - start), 0), 1)
