@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._estimation.clusters import effective_size
+from .._estimation.nuisance import ALL
 from .._inputs import cells
 from .._inputs.dataset import Dataset
 from .._inputs.wording import unknown
@@ -60,7 +61,7 @@ class Groups:
     def __init__(self, study: Study, prob: Array) -> None:
         self.reviewed = study.rows
         self.unreviewed = ~study.reviewed
-        self.eligible = slice(None) if study.sensitivity is None else study.flagged
+        self.eligible = ALL if study.sensitivity is None else study.flagged
         self.weights = 1 / prob[study.rows]
 
     def amount(self, x: Array) -> Balance:
@@ -80,7 +81,9 @@ class Groups:
         """As `amount` would give for each level's indicator, from counts alone."""
         everyone = np.bincount(codes, minlength=levels)
         reviewed = np.bincount(codes[self.reviewed], minlength=levels)
-        eligible = np.bincount(codes[self.eligible], minlength=levels)
+        eligible = everyone
+        if self.eligible is not ALL:
+            eligible = np.bincount(codes[self.eligible], minlength=levels)
         weighted = np.bincount(codes[self.reviewed], self.weights, levels)
         remaining = weighted / weighted.sum() - eligible / eligible.sum()
         counts = np.column_stack([everyone, reviewed, everyone - reviewed])
@@ -132,13 +135,14 @@ def _describe(column: pd.Series, coded: bool, groups: Groups) -> Characteristic:
         else:
             amount = groups.amount(values)
             codes, levels = np.where(known, 0, -1), [None]
-    missing = codes < 0
-    shown = levels + [MISSING] * bool(missing.any())
+    shown = levels
+    if codes.min() < 0:
+        codes, shown = np.where(codes < 0, len(levels), codes), [*levels, MISSING]
     return Characteristic(
         name=str(column.name),
         amount=amount,
         levels=shown,
-        shares=groups.shares(np.where(missing, len(levels), codes), len(shown)),
+        shares=groups.shares(codes, len(shown)),
         is_switch=levels == [0, 1],
     )
 
@@ -185,7 +189,7 @@ def _column(data: Dataset, name: str) -> pd.Series:
     surrogates = data.study.surrogates
     if name in surrogates.given_names:
         return pd.Series(surrogates.given[surrogates.given_names.index(name)], name=name)
-    column = data.vector(name, "variables").iloc[:, 0]
+    column = data.column(name)
     if column.dtype.kind in "Mm":
         raise InputError(f"{name!r} holds dates or durations. Make a number of it, such as a year.")
     return column
@@ -195,7 +199,7 @@ def _is_amount(column: pd.Series) -> bool:
     if isinstance(column.dtype, pd.CategoricalDtype):
         values = column.cat.categories
         return cells.is_numeric(values.dtype) and len(values) > MOST_CODES
-    if cells.is_numeric(column.infer_objects().dtype):
+    if cells.is_numeric(column.dtype) or cells.is_numeric(column.infer_objects().dtype):
         return True
     return cells.is_text(column.dtype) and cells.holds_numbers(column)
 

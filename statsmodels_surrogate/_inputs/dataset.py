@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -94,16 +95,20 @@ class Dataset:
         """Whether a label names just one row of the user's data."""
         return self.index.is_unique if self.saved is None else self.saved.has_unique_labels
 
+    @cached_property
+    def used_index(self) -> pd.Index:
+        return self.index[self.used]
+
     def vector(self, values: Any, argument: str) -> pd.DataFrame:
         """Columns by name, or values for the rows supplied or for those used, on the rows used."""
         names = [values] if isinstance(values, str) else values
         if isinstance(names, list) and len(names) < 10 and all(isinstance(n, str) for n in names):
-            return pd.concat([self._column(name) for name in names], axis=1)
+            return pd.concat([self.column(name) for name in names], axis=1)
         values = lined_up(self.frame, self.index, values, argument)
         if self.saved is not None:
             values = self._on_saved_rows(values, argument, self.saved.rows)
         if len(values) == self.study.exog.n and not isinstance(values, pd.Series | pd.DataFrame):
-            return vectors.aligned(values, argument, self.index[self.used])
+            return vectors.aligned(values, argument, self.used_index)
         return vectors.aligned(values, argument, self.index, self.labels.named)[self.used]
 
     def _on_saved_rows(self, values: Any, argument: str, rows: Array) -> Any:
@@ -116,7 +121,8 @@ class Dataset:
         whole = vectors.aligned(values, argument, pd.RangeIndex(len(rows)), labelled=False)
         return whole[rows].set_axis(self.index)
 
-    def _column(self, name: str) -> pd.Series:
+    def column(self, name: str) -> pd.Series:
+        """A column of the data or of the design, on the rows used."""
         known = [] if self.frame is None else list(self.frame.columns)
         if name in known:
             return vectors.single(self.frame[name], name, self.index, False)[self.used]
@@ -129,7 +135,7 @@ class Dataset:
         if name not in self.study.names:
             raise unknown(name, "a column of the data", known or self.study.names)
         j = self.study.names.index(name)
-        return pd.Series(self.study.exog.raw_column(j), self.index[self.used], name=name)
+        return pd.Series(self.study.exog.raw_column(j), self.used_index, name=name, copy=False)
 
 
 def _column_names(sides: Mapping[str, pd.Series], frame: Any) -> dict[str, str]:

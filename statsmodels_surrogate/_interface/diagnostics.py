@@ -29,7 +29,7 @@ class Diagnostics(Describing):
         data = self.model._data
         # Each partition of a Dask frame may number its rows from 0.
         can_repeat = not data.index.is_unique and not is_dask(self.model.exog)
-        repeats = int(data.index[data.used].duplicated().sum()) if can_repeat else 0
+        repeats = int(data.used_index.duplicated().sum()) if can_repeat else 0
         return replace(super()._record, repeats=repeats)
 
     def summary(
