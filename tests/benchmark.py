@@ -7,7 +7,6 @@ Each time is the best of several runs, and every ratio is between times from thi
 
 import argparse
 import io
-import pickle
 import subprocess
 import sys
 import tempfile
@@ -220,6 +219,12 @@ def _axes():
 def _shared_calls(results, model, from_formula):
     """Those of fitted and of pooled results."""
     at = {"time": 1000} if model == "Cox" else {}
+    files = []
+
+    def save():
+        files[:] = [io.BytesIO()]
+        results.save(files[0])
+
     calls = {
         "summary, as text": lambda: str(results.summary()),
         "summary2, as text": lambda: str(results.summary2()),
@@ -234,7 +239,8 @@ def _shared_calls(results, model, from_formula):
         "table": lambda: results.table().as_text(),
         "plot_forest": lambda: results.plot_forest(["drug", "bmi", "code0"], ax=_axes()),
         "plot_volcano": lambda: results.plot_volcano(ax=_axes()),
-        "save and load": lambda: pickle.loads(pickle.dumps(results)),
+        "save": save,
+        "load": lambda: type(results).load(io.BytesIO(files[0].getvalue())),
     }
     if from_formula:
         calls["t_test_pairwise"] = lambda: results.t_test_pairwise("site")
