@@ -10,6 +10,7 @@ import pytest
 from scipy import sparse
 
 from statsmodels_surrogate import SurrogateLogit, datasets
+from statsmodels_surrogate._inputs.identifiers import is_personal
 
 from .inputs import assert_same_fit, both_ways, by_arrays, by_formula, refused, spelt
 
@@ -449,6 +450,23 @@ def test_a_wild_value_in_a_sparse_matrix(cohort):
     exog[7, 1] = 1e7
     with refused("'x2'", "1e+07"):
         SurrogateLogit(cohort["y"], sparse.csr_array(exog), cohort["flag"])
+
+
+def test_a_far_value_that_ends_a_tail_is_not_wild(cohort):
+    """One tail climbs without a gap. The other has one, but is ordinary on the log scale."""
+    steps = 60 + 12 * cohort["x2"].to_numpy()
+    steps[:2] = 700, 50_000
+    cost = np.exp(3 * cohort["x2"].to_numpy())
+    cost[0] = 150 * cost.max()
+    for values in steps, cost:
+        assert values.max() > 1000 * np.sort(values)[:-1].std()
+        assert with_v(by_arrays, cohort, values).exog.shape == (N, 3)
+
+
+def test_hundreds_of_diagnoses_do_not_single_out_patients():
+    patients = pd.Series(ROW % 300, name="key_of")
+    assert is_personal(patients)
+    assert not is_personal(patients.where(ROW > 200, 0))  # one diagnosis is common
 
 
 @pytest.mark.parametrize("n", [150, N])

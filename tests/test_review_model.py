@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from statsmodels_surrogate import SurrogateLogit
 from statsmodels_surrogate._estimation.entry import entry_statistics
+from statsmodels_surrogate._estimation.positivity import unreviewed_level
 from statsmodels_surrogate._estimation.review import ReviewModel
 from statsmodels_surrogate._estimation.review_candidates import rough_statistics
 from statsmodels_surrogate._estimation.review_regression import ReviewRegression, Term
@@ -124,6 +125,12 @@ def test_a_smooth_dependence_enters_as_a_slope(truth, rng):
     assert np.median(np.abs(np.log(review.prob / prob))) < 0.1
 
 
+def test_a_slope_seldom_gains_a_range_by_chance(truth, rng):
+    prob = expit(-3.3 + 0.5 * truth.x[:, 2])
+    added = [truth.model(rng.random(8000) < prob)._review.picking.added for _ in range(60)]
+    assert sum(" is " in name for names in added for name in names) <= 1
+
+
 def test_review_of_both_ends_of_a_covariate_is_found(truth, rng):
     rows = rng.random(8000) < expit(-4 + np.abs(truth.x[:, 4]))
     assert truth.model(rows)._review.picking.added == ["|x4 - mean|"]
@@ -145,6 +152,25 @@ def test_the_rough_statistics_are_near_the_exact_ones(truth, rng):
         for columns in (truth.x[:, [1]].T, truth.x[:, 1] * truth.flag[None])
     ]
     assert rough_statistics(study, fit, [flag])[1] == pytest.approx(max(exact), rel=0.1)
+
+
+def test_a_rare_code_without_a_chart_keeps_a_moderate_rough_statistic(truth, rng):
+    rows = truth.random(rng, 300)
+    code = np.isin(np.arange(8000), np.setdiff1d(np.arange(80), rows))
+    study = SurrogateLogit(truth.seen(rows), np.c_[truth.x, code], truth.flag)._study
+    rough = rough_statistics(study, ReviewRegression.constant(study.reviewed), [])[-1]
+    exact = np.sqrt(code.sum() * 300 / 8000)  # the Poisson z for no chart
+    assert exact < rough < 1.5 * exact
+
+
+@pytest.mark.parametrize(("codes", "named"), [(0, "x1 is true"), (200, None)])
+def test_among_many_codes_one_may_be_unlucky(rng, codes, named):
+    """Eleven charts were expected: 1 in 60,000 for one code, and 1 in 300 for some code of 200."""
+    row = np.arange(4000)
+    x = np.column_stack([np.ones(4000), row < 110, rng.random((4000, codes)) < 0.3])
+    y = np.where(row >= 3600, row % 2, np.nan)
+    study = SurrogateLogit(y, x, rng.random(4000) < 0.3)._study
+    assert unreviewed_level(study, np.full(4000, 0.1)) == named
 
 
 def test_the_entry_statistic_is_the_score_test(truth, rng):
