@@ -6,18 +6,16 @@ from .. import cohorts
 from . import rivals
 from .runner import main, replicate
 
-WITH_PPI = 0.1  # of the replicates: it takes twenty times as long as our fit
-
 
 def rare(rng, **design):
     truth = cohorts.exposure(rng, **design)
     rows = truth.random(rng, 300)
     fit = truth.model(rows).fit(disp=0)
-    run = truth.judge(fit) | {"open": np.isinf(fit.conf_int()[1]).any(), "ppi": np.nan}
-    if rng.random() < WITH_PPI:
-        theirs = rivals.ppi(truth, rows)[:, 1] - truth.beta[1]
-        run |= {"tried": 1, "ppi": theirs[0] if rivals.answered(*theirs) else np.nan}
-    return run
+    theirs = rivals.ppi(truth, rows)[:, 1] - truth.beta[1]
+    return truth.judge(fit) | {
+        "open": np.isinf(fit.conf_int()[1]).any(),
+        "ppi": theirs[0] if rivals.answered(*theirs) else np.nan,
+    }
 
 
 def rare_exposures(reps=1000):
@@ -37,7 +35,7 @@ def rare_exposures(reps=1000):
                     ),
                     "Bias": f"{runs['error'].mean():+z.2f}",
                     "Squared error": f"{(runs['error'] ** 2).mean():.2f}",
-                    "ppi_py answers": f"{len(both) / runs['tried'].sum():.0%}",
+                    "ppi_py answers": f"{len(both) / len(runs):.0%}",
                     "Ours / ppi_py": f"{(both['error'] ** 2).sum() / (both['ppi'] ** 2).sum():.2f}",
                 }
 
