@@ -90,8 +90,10 @@ class Bins:
         at = np.concatenate([at_stop, -by_row * into_bin[start]])
         before = np.concatenate([risk, -by_row])
         shape = self.count, len(start)
+        # Gathered by column first: a column has few cells to sort, where a bin has thousands.
         return Loadings(
-            at=sparse.csr_array((at, cells), shape), before=sparse.csr_array((before, cells), shape)
+            at=sparse.csc_array((at, cells), shape).tocsr(),
+            before=sparse.csc_array((before, cells), shape).tocsr(),
         )
 
     def tables(self) -> Iterator[Table]:
