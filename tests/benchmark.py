@@ -36,9 +36,10 @@ TRIAL_SHRINKS = 10
 PAUSE = 0.15  # seconds for which another library's idle threads go on spinning
 
 
-def best(job, budget=2.0, before=lambda: None):
+def best(job, budget=2.0, before=lambda: None, least=3):
+    """A slow job is repeated too, or one cold or disturbed run would decide its ratio."""
     times = []
-    while len(times) < 20 and sum(times) < budget:
+    while len(times) < least or (len(times) < 20 and sum(times) < budget):
         before()
         start = time.perf_counter()
         job()
@@ -362,8 +363,10 @@ def speed_sparse(size, columns=1200, codes_per_row=15):
         "Our time": seconds(ours),
         "glum / ours": f"{rested(_glum(x, flag)) / ours:.1f}",
         "Peak memory beyond the input": f"{peak(partial(_ours, y, x, flag)) / 1e9:.2f} GB",
-        "First summary, as text": seconds(best(lambda: str(results.summary()), 1e-9)),
-        "decorrelated_score_test, all terms": seconds(best(results.decorrelated_score_test, 1e-9)),
+        "First summary, as text": seconds(best(lambda: str(results.summary()), 0, least=1)),
+        "decorrelated_score_test, all terms": seconds(
+            best(results.decorrelated_score_test, 0, least=1)
+        ),
     }.items():
         yield {f"{rows:,} x {columns:,}, {codes_per_row} codes a row": name, "Result": value}
 
