@@ -266,6 +266,6 @@ def _needs_digits(study: Study) -> bool:
     return study.fully_reviewed or follow_up_of(study).has_uneven_risk_sets
 
 
-def _diagonal(values: Array) -> sparse.csr_array:
+def _diagonal(values: Array) -> sparse.csc_array:
     positions = np.arange(len(values) + 1)
-    return sparse.csr_array((values, positions[:-1], positions))
+    return sparse.csc_array((values, positions[:-1], positions))

@@ -38,13 +38,13 @@ class Table:
 class Loadings:
     """Row i's integral of xbar(t), as at[:, i] @ means + before[:, i] @ integrals."""
 
-    at: sparse.csr_array  # bins x N
-    before: sparse.csr_array
+    at: sparse.csc_array  # bins x N
+    before: sparse.csc_array
 
-    def on(self, table: Table) -> tuple[sparse.csr_array, Array]:
+    def on(self, table: Table) -> tuple[sparse.csc_array, Array]:
         """The table's rows of both matrices (2K x N), and what they multiply (2K x p)."""
-        both = sparse.vstack([self.at[table.bins], self.before[table.bins]], format="csr")
-        return sparse.csr_array(both), np.vstack([table.means, table.integrals])
+        both = sparse.vstack([self.at[table.bins], self.before[table.bins]], format="csc")
+        return sparse.csc_array(both), np.vstack([table.means, table.integrals])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,11 +90,7 @@ class Bins:
         at = np.concatenate([at_stop, -by_row * into_bin[start]])
         before = np.concatenate([risk, -by_row])
         shape = self.count, len(start)
-        # Gathered by column first: a column has few cells to sort, where a bin has thousands.
-        return Loadings(
-            at=sparse.csc_array((at, cells), shape).tocsr(),
-            before=sparse.csc_array((before, cells), shape).tocsr(),
-        )
+        return Loadings(at=_by_column(at, cells, shape), before=_by_column(before, cells, shape))
 
     def tables(self) -> Iterator[Table]:
         if len(self._batches) == 1:
@@ -137,3 +133,12 @@ class Bins:
         steps = hazard * means
         integrals = np.cumsum(steps, axis=0) - steps
         return Table(bins=bins, events=events, means=means, integrals=integrals)
+
+
+def _by_column(
+    values: Array, cells: tuple[Array, Array], shape: tuple[int, int]
+) -> sparse.csc_array:
+    """Stored so, a product reads the design's rows in order, not scattered bin by bin."""
+    matrix = sparse.csc_array((values, cells), shape)
+    matrix.eliminate_zeros()  # without late entry, half of the cells
+    return matrix
