@@ -88,6 +88,15 @@ def test_each_pass_is_its_formula(seed, storage, amounts):
         assert_allclose(ours, literal, atol=1e-6 * np.abs(literal).max())
 
 
+@pytest.mark.parametrize("waiting", [50, 1000, 10**6])
+def test_a_sparse_gram_is_the_same_however_many_pairs_wait(waiting, monkeypatch):
+    monkeypatch.setattr(sparse_gram, "WAITING_PAIRS", waiting)
+    rng = np.random.default_rng(waiting)
+    x, weights = mixed(rng, amounts=True, n=4000), rng.random(4000)
+    half = sparse_gram.half_gram(sparse.csr_array(x), weights)
+    assert_allclose(half + half.T, (weights * x.T) @ x, rtol=1e-10, atol=1e-8)
+
+
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
 def test_moments_keep_their_digits_far_from_zero(storage):
     noise = np.random.default_rng(0).standard_normal(900)
