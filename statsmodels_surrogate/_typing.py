@@ -1,9 +1,9 @@
 """Type aliases shared by every layer."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 #: Some rows of a design matrix: an ndarray or a SciPy CSR array.
-Block: TypeAlias = Any
+type Block = Any

@@ -61,6 +61,11 @@ def test_a_full_review_gives_phreg(seed, design, tied):
     assert_allclose(in_full(cohort).params, expected.params, atol=1e-5)
 
 
+# lifelines is written for pandas 2.
+with_lifelines = pytest.mark.filterwarnings("ignore::pandas.errors.Pandas4Warning:lifelines")
+
+
+@with_lifelines
 @pytest.mark.parametrize("clustered", [False, True])
 def test_a_full_review_gives_the_robust_errors_of_lifelines(clustered):
     lifelines = pytest.importorskip("lifelines")
@@ -76,6 +81,7 @@ def test_a_full_review_gives_the_robust_errors_of_lifelines(clustered):
     assert 0.9999 < ratio.iloc[0] < 1.05
 
 
+@with_lifelines
 def test_late_entry_gives_the_estimates_of_lifelines():
     lifelines = pytest.importorskip("lifelines")
     cohort = small(2, rows=300, charts=40, late=True, sites=2)

@@ -51,7 +51,7 @@ def rubin(estimates, variances, alpha=0.05):
 def test_wald_curves_give_rubins_interval(m, spread, alpha, seed):
     rng = np.random.default_rng(seed)
     estimates, se = rng.normal(0, spread, (m, 3)), rng.uniform(0.5, 2, (m, 3))
-    curves = pooled_curves(list(map(Curves.wald, estimates, se)))
+    curves = pooled_curves(list(map(Curves.wald, estimates, se, strict=True)))
     limits = rubin(estimates, se**2, alpha)[1]
     np.testing.assert_allclose(curves.limits(alpha), limits, atol=1e-6)
     np.testing.assert_allclose(curves.pvalues(limits[:, 0]), alpha, rtol=1e-5)

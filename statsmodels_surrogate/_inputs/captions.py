@@ -46,7 +46,7 @@ class Captions:
         """Such as ``log(Years)`` for ``np.log(years)``, and ``Age, per 10`` for ``I(age / 10)``."""
         try:
             tree = ast.parse(code, mode="eval").body
-        except (SyntaxError, ValueError):  # a column's own name, with spaces or signs
+        except SyntaxError, ValueError:  # a column's own name, with spaces or signs
             return self.column(code)
         return self.given(code) or self._describe(tree)
 

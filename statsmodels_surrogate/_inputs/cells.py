@@ -54,7 +54,7 @@ def distinct(column: pd.Series) -> tuple[Array, list[Any]]:
     else:
         try:
             codes, uniques = pd.factorize(column)
-        except (TypeError, NotImplementedError):
+        except TypeError, NotImplementedError:
             raise InputError(
                 f"{column.name!r} has lists or the like in its cells. Make a column for each item, "
                 f"or leave it out ({leave_out(column.name)})."

@@ -24,7 +24,7 @@ def in_memory(data: Any) -> Any:
 
 def add(left: Any, right: Any) -> Any:
     """Add two arrays, or two tuples of them."""
-    return tuple(map(add, left, right)) if isinstance(left, tuple) else left + right
+    return tuple(map(add, left, right, strict=True)) if isinstance(left, tuple) else left + right
 
 
 def total(values: Iterable[Any]) -> Any:

@@ -72,7 +72,7 @@ class Grid:
     stubs: int
 
     @classmethod
-    def from_table(cls, table: Table) -> "Grid":
+    def from_table(cls, table: Table) -> Grid:
         frame, stubs = table.frame, table.frame.index.nlevels
         kinds = ["text"] * stubs + [table.formats.get(name, "number") for name in frame]
         if unknown := set(kinds) - set(_FORMATS):

@@ -30,7 +30,7 @@ def render(blocks: Sequence[Facts | Grid], notes: Sequence[str] = ()) -> str:
 
 
 def _grid(grid: Grid) -> list[str]:
-    widths = list(map(heading_width, grid.headings, grid.cells))
+    widths = list(map(heading_width, grid.headings, grid.cells, strict=True))
     for j, kind in enumerate(grid.kinds):
         if kind == "text":
             widths[j] = max(map(_digits, [grid.headings[j], *grid.cells[j]]))

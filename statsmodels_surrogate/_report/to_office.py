@@ -33,7 +33,7 @@ def _require(module: str, kind: str) -> None:
 
 def _widths(grid: Grid) -> list[int]:
     """In characters. Numbers never wrap; long names and headings do."""
-    names, *numbers = map(heading_width, grid.headings, grid.cells)
+    names, *numbers = map(heading_width, grid.headings, grid.cells, strict=True)
     return [min(max(names, NAMES[0]), NAMES[1]), *numbers]
 
 
@@ -57,7 +57,7 @@ def _heading(text: str, room: int) -> str:
 
 
 def _rows(grid: Grid) -> list[list[str]]:
-    return [list(map(_heading, grid.headings, _widths(grid))), *grid.rows()]
+    return [list(map(_heading, grid.headings, _widths(grid), strict=True)), *grid.rows()]
 
 
 def _bytes(document: Any) -> bytes:

@@ -49,7 +49,7 @@ def _facts(facts: Facts) -> list[str]:
 
 
 def _grid(grid: Grid) -> list[str]:
-    widths = list(map(heading_width, grid.headings, grid.cells))
+    widths = list(map(heading_width, grid.headings, grid.cells, strict=True))
     for j in range(grid.stubs):
         widths[j] = max(widths[j], width(grid.headings[j]))
     least = [
@@ -95,11 +95,11 @@ def _panel(grid: Grid, columns: list[int], widths: list[int]) -> list[str]:
         if header:
             cells = [[""] * (depth - len(cell)) + cell for cell in cells]
         body = [
-            space + space.join(map(_pad, parts, sizes, right))
+            space + space.join(map(_pad, parts, sizes, right, strict=True))
             for parts in zip_longest(*cells, fillvalue="")
         ] or [""]
         if names <= room:
-            above = ["  ".join(map(_pad, row, stubs))]
+            above = ["  ".join(map(_pad, row, stubs, strict=False))]
         else:
             # Outer names become headings, with the inner ones indented beneath them.
             above = [

@@ -19,7 +19,7 @@ def or_nothing(analysis, columns):
         warnings.simplefilter("ignore")
         try:
             return analysis()
-        except (np.linalg.LinAlgError, ValueError):
+        except np.linalg.LinAlgError, ValueError:
             return np.full((3, columns), np.nan)
 
 

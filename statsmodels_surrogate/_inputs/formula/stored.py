@@ -34,7 +34,7 @@ class Reference:
     def resolve(self) -> Any:
         try:
             return pkgutil.resolve_name(self.path)
-        except (ImportError, AttributeError, ValueError):
+        except ImportError, AttributeError, ValueError:
             raise InputError(
                 f"The formula uses {self.path.removeprefix('__main__:')}, which is not defined in "
                 "this process. A saved file holds no functions, and nothing that may describe "

@@ -47,7 +47,7 @@ def _hashed(column: Any) -> Array:
 
     try:
         return np.asarray(hash_object_dispatch(column, index=False))
-    except (TypeError, NotImplementedError):  # cells that are lists, which are refused later
+    except TypeError, NotImplementedError:  # cells that are lists, which are refused later
         return np.zeros(len(column), np.uint64)
 
 

@@ -152,7 +152,7 @@ async def _remove_after(lease: str, folder: str, worker: Any) -> None:
     try:
         while (await worker.scheduler.get_task_status(keys=[lease]))[lease]:
             await asyncio.sleep(LEASE_CHECK)
-    except (OSError, RuntimeError):  # the worker or the scheduler is closing
+    except OSError, RuntimeError:  # the worker or the scheduler is closing
         pass
     finally:
         shutil.rmtree(folder, ignore_errors=True)

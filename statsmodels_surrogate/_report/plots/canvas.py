@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -122,6 +122,7 @@ class Scale:
         from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
         decades = np.log10(high) - np.log10(low) if self.effect.is_ratio else 0
+        ticks: Iterable[float]
         if decades < 0.8:
             ticks = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high)
         elif decades < 2.5:
