@@ -228,9 +228,6 @@ def test_every_inherited_member_has_been_vetted(results):
 
 
 def test_the_formulaic_engine_changes_nothing(cohort, monkeypatch):
-    pytest.importorskip("formulaic")
-    if not hasattr(statsmodels.formula, "options"):
-        pytest.skip("this statsmodels has only patsy")
     terms = ["C(site, Treatment('west'))", "bs(x1, df=3)"]
     expected = by_formula(cohort, terms)
     test = expected.fit().wald_test(np.eye(6)[1:3])

@@ -14,7 +14,6 @@ from functools import cache
 from threading import Lock
 from typing import Any
 
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
 #: Numbers in the results that may await their turn. Past this, BLAS does the threading.
@@ -58,15 +57,9 @@ def run(
 def _in_order(
     pool: ThreadPoolExecutor, function: Callable[[Any], Any], items: Sequence[Any], ahead: int
 ) -> Iterator[Any]:
-    errors = np.geterr()  # NumPy 1 keeps this by thread, not in the context
-
-    def job(item: Any) -> Any:
-        with np.errstate(**errors):
-            return function(item)
-
     waiting = deque[Future[Any]]()
     for item in items:
-        waiting.append(pool.submit(copy_context().run, job, item))
+        waiting.append(pool.submit(copy_context().run, function, item))  # with np.errstate
         if len(waiting) == ahead:
             yield waiting.popleft().result()
     while waiting:

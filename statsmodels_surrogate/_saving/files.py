@@ -20,7 +20,6 @@ from statsmodels.iolib.openfile import get_file_obj
 from . import values
 
 PROTOCOL = 5  # fixed, since a later Python's highest may be unknown to an earlier one
-NUMPY_CORE = "numpy.core" if np.__version__.startswith("1.") else "numpy._core"
 
 
 class _Pickler(pickle.Pickler):
@@ -37,7 +36,7 @@ class _Pickler(pickle.Pickler):
 class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         """Format 1 names NumPy's private modules, which moved in NumPy 2."""
-        return super().find_class(re.sub(r"^numpy\._?core\b", NUMPY_CORE, module), name)
+        return super().find_class(re.sub(r"^numpy\.core\b", "numpy._core", module), name)
 
 
 def load(fname: Any) -> Any:

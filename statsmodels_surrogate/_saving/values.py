@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import datetime
 import pickle
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -21,8 +20,6 @@ from .._typing import Array
 State = dict[str, Any]
 BUFFERED = "biufMmSU"  # the kinds of array that are nothing but their bytes
 ATOMS = frozenset({str, int, float, bool, bytes, type(None)})
-#: Frequencies of periods that pandas 2.2 renamed. Earlier releases know all the new names but Y.
-FREQUENCIES = {"A": "Y", "H": "h", "T": "min", "S": "s", "L": "ms", "U": "us", "N": "ns"}
 
 
 class _Portable(np.ndarray):
@@ -87,8 +84,7 @@ def _tagged(value: Any) -> tuple[Any, ...] | None:
     if isinstance(value, pd.Interval):
         return "interval", value.left, value.right, value.closed
     if isinstance(value, pd.Period):
-        frequency = re.sub(r"(?<![A-Z-])[AHTSLUN]\b", lambda m: FREQUENCIES[m[0]], value.freqstr)
-        return "period", value.ordinal, frequency
+        return "period", value.ordinal, value.freqstr
     if isinstance(value, pd.RangeIndex):
         return "range", value.start, value.stop, value.step, value.name
     if isinstance(value, pd.MultiIndex):
@@ -119,7 +115,7 @@ def _column(values: Any) -> tuple[Any, ...]:
 
 
 def _zone(zone: Any) -> str | datetime.timezone | None:
-    """Its name or else its offset, as the library behind it depends on the release of pandas."""
+    """Its name or else its offset, as the library behind it may be missing where the file opens."""
     if zone is None:
         return None
     name = getattr(zone, "key", None) or getattr(zone, "zone", None)
@@ -128,11 +124,6 @@ def _zone(zone: Any) -> str | datetime.timezone | None:
 
 def _in_zone(times: Any, zone: Any) -> Any:
     return times if zone is None else times.tz_localize("UTC").tz_convert(zone)
-
-
-def _period(ordinal: int, frequency: str) -> pd.Period:
-    annual = pd.Period("2000", "Y").freqstr[0]
-    return pd.Period(ordinal=ordinal, freq=frequency.replace("Y-", f"{annual}-"))
 
 
 def _frame(columns: list[Any], index: pd.Index, names: pd.Index) -> pd.DataFrame:
@@ -153,7 +144,7 @@ BUILDERS: dict[str, Callable[..., Any]] = {
     "timestamp": lambda time, zone: _in_zone(pd.Timestamp(time), zone),
     "timedelta": pd.Timedelta,
     "interval": pd.Interval,
-    "period": _period,
+    "period": lambda ordinal, frequency: pd.Period(ordinal=ordinal, freq=frequency),
     "range": lambda start, stop, step, name: pd.RangeIndex(start, stop, step, name=name),
     "levels": pd.MultiIndex.from_arrays,
     "index": lambda values, name: pd.Index(values, name=name, tupleize_cols=False),
