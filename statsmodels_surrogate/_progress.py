@@ -1,7 +1,5 @@
 """A progress bar that appears only on long fits."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 

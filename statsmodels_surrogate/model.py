@@ -1,7 +1,5 @@
 """The generalised linear models."""
 
-from __future__ import annotations
-
 from functools import cached_property, partial
 from typing import Any, Self
 

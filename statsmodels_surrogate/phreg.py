@@ -1,7 +1,5 @@
 """Cox's proportional hazards model."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import Any, NoReturn, Self
 

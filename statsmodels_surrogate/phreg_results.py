@@ -1,7 +1,5 @@
 """The results of Cox's model."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar
 
 from ._analyses.incidence import Incidence

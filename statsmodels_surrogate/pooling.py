@@ -1,7 +1,5 @@
 """Pooling fits to multiply imputed covariates."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The results of the generalised linear models."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ._interface import scoretest

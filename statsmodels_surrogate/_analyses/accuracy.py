@@ -1,7 +1,5 @@
 """How well a surrogate matches the charts, weighted back to the cohort."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A surrogate's accuracy and its 2 x 2 counts, overall or in each group."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

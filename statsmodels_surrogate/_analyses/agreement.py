@@ -1,7 +1,5 @@
 """How closely a surrogate follows a count or an amount, weighted back to the cohort."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import ndtri
 

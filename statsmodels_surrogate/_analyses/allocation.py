@@ -1,7 +1,5 @@
 """Spreading a budget of charts over the rows that are left, and drawing them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

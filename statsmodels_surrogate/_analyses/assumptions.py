@@ -1,7 +1,5 @@
 """Scenarios that need no chart: the imputation that an assumed accuracy implies."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._equations.equation import Equation

@@ -1,7 +1,5 @@
 """The choices of h, the function of the surrogates that augments a decorrelated score."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

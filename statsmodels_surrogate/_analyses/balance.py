@@ -1,7 +1,5 @@
 """How the reviewed patients differ from the rest, before and after weighting."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A term's estimate as an untestable assumption is varied, and where its conclusion tips."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache

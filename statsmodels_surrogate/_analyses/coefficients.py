@@ -1,7 +1,5 @@
 """The numbers in a table of coefficients, and the discoveries among them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

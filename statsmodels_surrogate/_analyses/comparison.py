@@ -1,7 +1,5 @@
 """The two analyses that the augmented fit replaces."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

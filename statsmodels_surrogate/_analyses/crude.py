@@ -1,7 +1,5 @@
 """The corrected model refitted with one variable."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """How far the coded date of an event is from the date in the chart."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._estimation.clusters import design_effect, effective_size

@@ -1,7 +1,5 @@
 """The test that a surrogate errs differently for some patients than for others."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import ndtr
 

@@ -1,7 +1,5 @@
 """All that results keep of a fit: its inference, and a few figures that go with it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What the surrogates, on every row of the cohort, say about each coefficient."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._equations.glm import GLMScores, pseudo_outcome

@@ -1,7 +1,5 @@
 """The risk by a stated time, were everyone given one value of a variable."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

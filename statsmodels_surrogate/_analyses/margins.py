@@ -1,7 +1,5 @@
 """Marginal effects: how the mean outcome moves with each column of the design matrix."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

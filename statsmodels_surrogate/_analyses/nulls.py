@@ -1,7 +1,5 @@
 """For each tested coefficient, the model without it and its decorrelated covariate."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

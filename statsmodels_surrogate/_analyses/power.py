@@ -1,7 +1,5 @@
 """Power and precision, from the model variance as a function of the review probabilities."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """A confidence curve for each row's linear predictor."""
 
-from __future__ import annotations
-
 from hashlib import blake2b
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The log-likelihood of the pseudo-outcome, which statsmodels' interface asks of a model."""
 
-from __future__ import annotations
-
 from .._equations.glm import GLM, pseudo_outcome
 from .._estimation.fit import Fit
 from .._typing import Array

@@ -1,7 +1,5 @@
 """The facts about a fit that its summaries print. They outlive ``remove_data``."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """What is believed about the cohort before the next charts are read: the basis of every plan."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """The augmented decorrelated score test, for any choice of h."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

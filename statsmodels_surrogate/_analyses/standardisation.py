@@ -1,7 +1,5 @@
 """The mean outcome were everyone given one value of a variable: the g-formula."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial

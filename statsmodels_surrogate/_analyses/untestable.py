@@ -1,7 +1,5 @@
 """The two assumptions that no chart can test, and the fit when one of them is changed."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """What the measures of accuracy and agreement share: their sample, and the delta method."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

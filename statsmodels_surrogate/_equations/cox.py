@@ -5,8 +5,6 @@ With it the equation has the shape of a Poisson regression's, so the covariance 
 of the other models serve unchanged.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """Breslow's baseline hazard and the risk sets' means, at given coefficients."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -4,8 +4,6 @@ A table for every time would be as large as a dense design matrix. So time is cu
 xbar is averaged over each bin's events. Many strata are taken a batch at a time.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Each row's history as a mixture of spells at risk: the imputed ones, and the reviewed one."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

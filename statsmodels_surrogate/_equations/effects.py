@@ -1,7 +1,5 @@
 """What a coefficient measures, in the words that a paper would use."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 

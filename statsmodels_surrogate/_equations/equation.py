@@ -1,7 +1,5 @@
 """What the estimator needs from a model. The GLMs and Cox's model each supply it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Protocol
 

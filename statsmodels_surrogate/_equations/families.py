@@ -1,7 +1,5 @@
 """Exponential families under their canonical links, in the forms quickest on long vectors."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 
 import numpy as np

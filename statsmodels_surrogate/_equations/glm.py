@@ -1,7 +1,5 @@
 """The score equation of a generalised linear model with its canonical link."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Regressions on all p columns over the whole cohort, at O(Np) an iteration."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

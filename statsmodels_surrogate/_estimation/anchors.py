@@ -1,7 +1,5 @@
 """The predictors that an imputation always keeps: the surrogates, and an index for each."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import ndtri
 

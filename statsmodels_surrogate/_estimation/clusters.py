@@ -1,7 +1,5 @@
 """How much less is known when rows share a patient or a site, or have unequal weights."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import ndtri, stdtrit
 

@@ -1,7 +1,5 @@
 """The variance of the one-step estimate: a sandwich and a model, blended contrast by contrast."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Score tests for adding a column to a fitted regression, as forward selection needs."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._typing import Array

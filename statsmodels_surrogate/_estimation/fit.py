@@ -1,7 +1,5 @@
 """The default estimator: one Newton step on the augmented inverse-probability-weighted score."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

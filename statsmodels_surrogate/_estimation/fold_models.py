@@ -1,7 +1,5 @@
 """The imputation's regressions on the charts: one for each fold, all solved together."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """Folds for cross-fitting that need no seed and ignore the order of the rows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

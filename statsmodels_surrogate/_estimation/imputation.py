@@ -1,7 +1,5 @@
 """The cross-fitted m = E(Y | covariates, surrogates), for every row."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial

@@ -1,7 +1,5 @@
 """Cross-fitting a user's classifier or regressor, whose prediction becomes one more anchor."""
 
-from __future__ import annotations
-
 from copy import deepcopy
 from itertools import combinations
 from typing import Any

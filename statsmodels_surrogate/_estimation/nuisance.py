@@ -1,7 +1,5 @@
 """The two working models: who was reviewed, and what a review would have found."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Finding a group that had no chance of review, as opposed to one that chance left out."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

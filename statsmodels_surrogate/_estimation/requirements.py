@@ -1,7 +1,5 @@
 """The least that a review must hold for a fit to mean anything."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._matrix.design_matrix import DesignMatrix

@@ -1,7 +1,5 @@
 """Each row's chance of having a verdict: being picked for review, and then being read."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The terms that might join the review model, found with at most one pass over the cohort."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

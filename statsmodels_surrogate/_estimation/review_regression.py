@@ -1,7 +1,5 @@
 """The logistic regression of "was picked for review" on a few terms."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

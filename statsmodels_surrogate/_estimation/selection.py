@@ -1,7 +1,5 @@
 """Each row's chance of being picked for review: given, declared or found in the data."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from itertools import chain
 

@@ -1,7 +1,5 @@
 """Noticing that the covariates decide the outcome."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._equations.families import BINOMIAL

@@ -1,7 +1,5 @@
 """A few thousand rows that stand for the cohort, in sums that need only be rough."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._equations.equation import Pilot, Subsample

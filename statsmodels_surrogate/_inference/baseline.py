@@ -9,8 +9,6 @@ The difference between the two is a shape term. A function is then a contrast, w
 shared machinery gives, plus some shape terms, which move that curve and add to its variance.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

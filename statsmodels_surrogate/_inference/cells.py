@@ -5,8 +5,6 @@ and the rest are pooled into cells of similar g and m. A cell keeps its rows' sl
 their limits as t grows either way.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

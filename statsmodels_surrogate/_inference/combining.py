@@ -1,7 +1,5 @@
 """The difference and the ratio of two means, from curves on the scale of their link."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """What a fit's matrices say about some contrasts, before any row is looked at."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

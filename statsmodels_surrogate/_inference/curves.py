@@ -1,7 +1,5 @@
 """Confidence curves: the estimate, every interval and the p-value of a contrast, as one object."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property

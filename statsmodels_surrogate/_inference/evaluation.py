@@ -1,7 +1,5 @@
 """From a fit to the confidence curve of any contrast."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

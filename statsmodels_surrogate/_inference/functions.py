@@ -1,7 +1,5 @@
 """Inference for smooth functions of the coefficients, such as a standardised risk."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -6,8 +6,6 @@ small to fit them; and if it has no chart at all, nothing is known. An amount ha
 out, and those that are less extreme still speak for those that are more.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

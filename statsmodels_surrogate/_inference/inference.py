@@ -1,7 +1,5 @@
 """One answer for any contrast of the coefficients, and joint tests built from those answers."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ For a contrast c, a row's influence is u = c'H^-1 x: the estimate moves by u for
 row's residual. A chart's verdict moves it by g = w u / pi.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """Corrections for testing many coefficients at once."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Rubin's rules, applied to whole confidence curves."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

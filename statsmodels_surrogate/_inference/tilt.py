@@ -11,8 +11,6 @@ tilted along the contrast's least favourable direction, as in targeted maximum l
    sum w u (m_t - mu_delta) = 0, where mu_delta is the pilot moved by delta along r = u / c'H^-1 c.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What the charts say about a tilt t of the imputation: link(m_t) = link(m) + t g."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

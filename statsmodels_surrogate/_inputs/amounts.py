@@ -1,7 +1,5 @@
 """Columns of numbers that have rules of their own: outcomes, weights, offsets and follow-up."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

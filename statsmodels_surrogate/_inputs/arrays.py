@@ -1,7 +1,5 @@
 """A study from an outcome vector, a design matrix and surrogate columns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Yes/no columns: the outcome, flags and masks."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

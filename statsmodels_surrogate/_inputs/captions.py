@@ -1,7 +1,5 @@
 """Plain words for a model's variables and levels, with the user's ``labels=`` applied."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """What the cells of one column mean, however they were typed or stored."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from typing import Any

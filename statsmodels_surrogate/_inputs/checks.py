@@ -1,7 +1,5 @@
 """Refusals that look at the design matrix, whichever way it was given."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 import numpy as np

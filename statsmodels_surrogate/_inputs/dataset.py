@@ -1,7 +1,5 @@
 """A checked study with the user's names and row labels: what every model is built from."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """An assumed sensitivity, for a review of flagged patients alone, checked against the data."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from numbers import Real
 from typing import Any

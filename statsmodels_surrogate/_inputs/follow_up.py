@@ -1,7 +1,5 @@
 """Times, entries and strata, checked against each other and against the verdicts."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import timedelta

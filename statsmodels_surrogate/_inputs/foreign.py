@@ -1,7 +1,5 @@
 """Polars and Arrow tables and columns, as pandas ones."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

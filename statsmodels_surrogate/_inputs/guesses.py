@@ -1,7 +1,5 @@
 """What a user assumes about the surrogate before any review, checked against the cohort."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The design matrix of Cox's model: the user's columns, and then a hidden constant."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

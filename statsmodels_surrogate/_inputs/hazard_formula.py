@@ -1,7 +1,5 @@
 """A formula for Cox's model, whose left side is the time and not the outcome that is reviewed."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from keyword import iskeyword

@@ -1,7 +1,5 @@
 """Telling record numbers and dates from covariates."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 

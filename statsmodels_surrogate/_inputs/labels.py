@@ -1,7 +1,5 @@
 """The names in a model, and finding coefficients by them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Refusing an outcome or a surrogate that has found its way into the covariates."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._estimation.requirements import MIN_OF_EACH, MIN_REVIEWS

@@ -1,7 +1,5 @@
 """Recognising a frame that was read from its file with the wrong separator or header line."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Checks on the arguments that choose and configure a model."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any

@@ -1,7 +1,5 @@
 """Giving a user's imputer its features as a frame with named columns."""
 
-from __future__ import annotations
-
 from copy import deepcopy
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Rows to predict at, matched to a model's columns."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

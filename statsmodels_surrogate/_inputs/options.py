@@ -1,7 +1,5 @@
 """Checks on single-valued arguments."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any

@@ -1,7 +1,5 @@
 """What the user says about how the charts were picked, checked against the data."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The cohort as it would be if one variable were set to each of some values."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from dataclasses import dataclass

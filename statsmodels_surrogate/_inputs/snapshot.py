@@ -1,7 +1,5 @@
 """One evaluation of a Dask frame or matrix, and the vectors that are lined up with it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """The groups of rows that ``by=`` names."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The user's frame, in memory or in Dask, read a few columns at a time."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial

@@ -1,7 +1,5 @@
 """Arguments with one value for each row, lined up with the data and checked."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

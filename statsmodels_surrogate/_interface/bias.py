@@ -1,7 +1,5 @@
 """Bias analysis: what was asked for, checked against what the fit assumed."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

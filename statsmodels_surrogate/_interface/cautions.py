@@ -1,7 +1,5 @@
 """The warnings that a fit gives."""
 
-from __future__ import annotations
-
 import warnings
 
 from .._analyses.estimates import Estimates

@@ -1,7 +1,5 @@
 """Contrasts and joint tests, in statsmodels' classes for them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The parts of a manuscript that only a single fit can supply."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The summary of a fit, and what lies behind it: the review, the surrogate, the alternatives."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property

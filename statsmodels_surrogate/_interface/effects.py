@@ -1,7 +1,5 @@
 """Absolute risks, and the effects that are built from them."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

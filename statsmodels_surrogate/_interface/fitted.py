@@ -1,7 +1,5 @@
 """What the results of a single fit hold."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """The fitted values of a generalised linear model, under statsmodels' names."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from .prediction import Prediction

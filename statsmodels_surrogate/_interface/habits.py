@@ -1,7 +1,5 @@
 """Members of statsmodels' classes that have no meaning here, each with what to use."""
 
-from __future__ import annotations
-
 from fnmatch import fnmatchcase
 from typing import Any
 

@@ -1,7 +1,5 @@
 """statsmodels' ``get_prediction`` and ``get_margeff``."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What every model holds: its data, its equation, and the fit that joins them."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self

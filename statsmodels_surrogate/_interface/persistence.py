@@ -1,7 +1,5 @@
 """Saving results, with or without their rows."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable
 from typing import Any

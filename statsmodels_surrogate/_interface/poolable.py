@@ -1,7 +1,5 @@
 """Whether several fits are of one model, to data that differ only in imputed covariates."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The rows and the subgroups that ``standardize`` is asked to average over."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from itertools import product
 from typing import Any

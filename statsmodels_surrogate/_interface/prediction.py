@@ -1,7 +1,5 @@
 """Predictions for the fitted rows, or for new ones."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A request for the decorrelated score tests: checked, run and handed back."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """statsmodels' standard members of a results class, for a pseudo-likelihood."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NoReturn

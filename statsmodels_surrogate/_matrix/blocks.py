@@ -1,7 +1,5 @@
 """The few kernels that differ between a dense and a sparse block of rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The standardised design matrix z, seen through passes over its rows and never built."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from functools import cached_property, partial

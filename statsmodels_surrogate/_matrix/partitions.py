@@ -1,7 +1,5 @@
 """A table or matrix as consecutive runs of rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
 from itertools import accumulate, pairwise

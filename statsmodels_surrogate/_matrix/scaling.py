@@ -1,7 +1,5 @@
 """The change of variables between the user's columns x and standardised columns z."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain

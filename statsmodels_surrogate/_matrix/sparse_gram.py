@@ -5,8 +5,6 @@ dense table of column numbers, so NumPy can list their pairs in long runs. This 
 once, where a general sparse product visits it four times, and it needs no transposed copy.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._typing import Array, Block

@@ -1,7 +1,5 @@
 """Inverting and factorising a p x p matrix of sums of squares and products."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 
 import numpy as np

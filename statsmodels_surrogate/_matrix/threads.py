@@ -3,8 +3,6 @@
 Results are combined in the order of the jobs, so the number of threads does not change them.
 """
 
-from __future__ import annotations
-
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """The lasso on a design matrix, beside a few columns that are always in."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

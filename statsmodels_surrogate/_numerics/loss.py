@@ -1,7 +1,5 @@
 """What a solver needs to know about a likelihood."""
 
-from __future__ import annotations
-
 from typing import Protocol
 
 from .._typing import Array

@@ -1,7 +1,5 @@
 """Penalised regression on a few columns, by Newton's method."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

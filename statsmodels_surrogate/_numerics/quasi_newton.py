@@ -1,7 +1,5 @@
 """Minimising a smooth convex function whose gradient costs a pass over the cohort."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Fading a rule in, so that a small change in the data makes a small change in the result."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._typing import Array

@@ -1,7 +1,5 @@
 """The surrogate against the charts, overall or by group."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

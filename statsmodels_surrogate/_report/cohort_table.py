@@ -1,7 +1,5 @@
 """The table of the cohort's characteristics, with small counts suppressed on request."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 import numpy as np

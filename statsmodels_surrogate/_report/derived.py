@@ -1,7 +1,5 @@
 """The base of estimates that are derived from a fit, and must carry its caveats."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """The table of effects for a paper, and its footnotes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 

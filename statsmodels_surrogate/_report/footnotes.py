@@ -1,7 +1,5 @@
 """What the estimates in a paper's table rest on, in a reader's words."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """A finished table for a paper, which prints, and saves in five formats."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Marginal effects, with the members of statsmodels' ``DiscreteMargins``."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The rows of a paper's table or figure: variables in plain words, with their levels beneath."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """A wave of chart review: which rows to read, and their probabilities."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

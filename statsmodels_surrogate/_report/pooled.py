@@ -1,7 +1,5 @@
 """What the summary of pooled fits says."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 

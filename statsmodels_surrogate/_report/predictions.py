@@ -1,7 +1,5 @@
 """Predictions with their intervals, with the members of statsmodels' prediction results."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The base of every result object that has a summary."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 
 from .report import Report

@@ -1,7 +1,5 @@
 """What both summaries say about the cohort, the review and the surrogate."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

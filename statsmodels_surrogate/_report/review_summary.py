@@ -1,7 +1,5 @@
 """The summary of the cohort and its review, with small counts suppressed on request."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

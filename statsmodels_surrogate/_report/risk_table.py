@@ -1,7 +1,5 @@
 """The table of standardised risks for a paper."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The decorrelated score tests, as the user sees them."""
 
-from __future__ import annotations
-
 import pandas as pd
 
 from .._analyses.augmentation import Choice

@@ -1,7 +1,5 @@
 """What the summary of a fit says."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

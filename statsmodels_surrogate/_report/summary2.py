@@ -1,7 +1,5 @@
 """statsmodels' second kind of summary, whose tables are frames."""
 
-from __future__ import annotations
-
 import pandas as pd
 from statsmodels.iolib.summary2 import Summary
 

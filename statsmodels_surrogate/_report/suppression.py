@@ -1,7 +1,5 @@
 """Hiding small counts, and those from which a subtraction would recover them."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .._typing import Array

@@ -1,7 +1,5 @@
 """A table as a Word or an Excel file, with a journal's three rules and no other lines."""
 
-from __future__ import annotations
-
 import io
 import math
 from collections.abc import Sequence

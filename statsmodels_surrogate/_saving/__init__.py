@@ -1,7 +1,5 @@
 """Models and results as versioned plain values, so that a saved file outlives these classes."""
 
-from __future__ import annotations
-
 from types import ModuleType
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The part of the user's data that a saved file may keep: the rows and columns that were used."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

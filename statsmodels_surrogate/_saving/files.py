@@ -1,7 +1,5 @@
 """Writing a pickle whole or not at all, and opening one under another release of NumPy."""
 
-from __future__ import annotations
-
 import errno
 import os
 import pickle

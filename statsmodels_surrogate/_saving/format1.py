@@ -3,8 +3,6 @@
 It shares no code with the reader of any other format, so that a change there cannot reach it.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

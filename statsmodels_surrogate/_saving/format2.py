@@ -1,7 +1,5 @@
 """The reader of format 2. Its keys are frozen; only what it builds from them may change."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -5,8 +5,6 @@ item names its kind. Any other object is the user's own, and is left to pickle. 
 of format 2: add to them, but never change one.
 """
 
-from __future__ import annotations
-
 import datetime
 import pickle
 from collections.abc import Callable

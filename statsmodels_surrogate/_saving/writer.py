@@ -1,7 +1,5 @@
 """The writer of the current format. Every key is spelt out, so renaming a field changes no file."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from scipy import sparse

@@ -1,7 +1,5 @@
 """When each row was at risk, for a time-to-event outcome."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """What is observed, and what the user has said about it: the input of every estimator."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """The surrogate columns, as given and as the working models use them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """The rows that have every covariate, and the design learnt from them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """The recipe that turns a frame's rows into design-matrix rows. Patsy picks the coding."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce

@@ -1,7 +1,5 @@
 """Keeping a contrast's meaning when levels that have no rows are dropped."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Python code in a formula, holding only what is needed to run it again on new rows."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 import inspect

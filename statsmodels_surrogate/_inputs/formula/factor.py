@@ -1,7 +1,5 @@
 """One variable of a formula: how to get its numbers, or its level codes, from a frame."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 

@@ -3,8 +3,6 @@
 Such a term can be fitted in memory, but is wrong on a Dask partition or on new rows.
 """
 
-from __future__ import annotations
-
 import ast
 
 import numpy as np

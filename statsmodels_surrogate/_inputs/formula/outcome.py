@@ -1,7 +1,5 @@
 """The left side of a formula, which must leave every unreviewed row unreviewed."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable, Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """A study from a formula and a frame."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Callable, Iterable, Mapping

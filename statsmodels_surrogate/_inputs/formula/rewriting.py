@@ -1,7 +1,5 @@
 """What an expression's syntax tree says about the columns that it uses."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import count, islice

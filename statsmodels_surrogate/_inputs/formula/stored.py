@@ -1,7 +1,5 @@
 """What a saved formula may keep of the values that it took from the caller's scope."""
 
-from __future__ import annotations
-
 import datetime
 import pkgutil
 import re

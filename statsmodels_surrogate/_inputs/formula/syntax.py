@@ -1,7 +1,5 @@
 """A formula's text as terms. Only its compound parts go to patsy, which overflows at 500 terms."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field

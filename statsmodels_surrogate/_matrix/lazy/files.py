@@ -1,7 +1,5 @@
 """One piece in one file, which is mapped into memory rather than read."""
 
-from __future__ import annotations
-
 import mmap
 import os
 import pickle

@@ -1,7 +1,5 @@
 """Recognising rows by their contents."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

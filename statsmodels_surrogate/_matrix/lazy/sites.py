@@ -4,8 +4,6 @@ A cluster could hold the pieces itself, but it would write and read the whole of
 every pass as it spilled them. A mapped file costs nothing while the system has room to cache it.
 """
 
-from __future__ import annotations
-
 import asyncio
 import os
 import shutil

@@ -1,7 +1,5 @@
 """A Dask frame or matrix and the vectors that go with it, as one graph."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Partitions in files, any of which can be made again from its source if it is lost."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
