@@ -89,3 +89,28 @@ def test_empty_columns_and_text_are_not_taken_for_a_title(cohort):
     data = cohort[["y", "flag", "site"]].replace({0: "no", 1: "yes"})
     data = data.assign(**{f"Unnamed: {j}": np.nan for j in range(3, 9)})
     assert_allclose(fit(data, "y ~ site").params, fit(cohort, "y ~ site").params)
+
+
+def test_a_frozendict_is_read_as_a_dict(cohort):
+    expected = fit(cohort)
+    frozen = fit(frozendict(cohort.items()))
+    assert_allclose(frozen.params, expected.params)
+    assert_allclose(frozen.predict(frozendict(cohort[:3].items())), expected.predict(cohort[:3]))
+    y, x, flag = cohort["y"], cohort[["x1", "x2"]], cohort["flag"]
+    arrays = SurrogateLogit(y, x, frozendict(flag=flag)).fit(disp=0)
+    assert_allclose(arrays.params, SurrogateLogit(y, x, flag).fit(disp=0).params)
+
+
+def test_a_formula_can_name_what_was_imported_lazily(cohort, tmp_path, monkeypatch):
+    (tmp_path / "lazily_read.py").write_text("SCORES = {False: 0.0, True: 2.0}")
+    monkeypatch.syspath_prepend(tmp_path)
+    script = {"SurrogateLogit": SurrogateLogit, "cohort": cohort}
+    exec(
+        "lazy from lazily_read import SCORES\n"
+        "model = SurrogateLogit.from_formula('y ~ I((x1 > 0).map(SCORES))', cohort, 'flag')",
+        script,
+    )
+    results = script["model"].fit(disp=0)
+    results.save(tmp_path / "saved")
+    expected = SurrogateLogit.from_formula("y ~ I(2.0 * (x1 > 0))", cohort, "flag").fit(disp=0)
+    assert_allclose(results.load(tmp_path / "saved").predict(cohort), expected.predict(cohort))

@@ -111,7 +111,7 @@ class Dataset:
 
     def _on_saved_rows(self, values: Any, argument: str, rows: Array) -> Any:
         """Cut down values that were given for every row of the data as first supplied."""
-        values = pd.DataFrame(values) if isinstance(values, dict) else values
+        values = pd.DataFrame(dict(values)) if isinstance(values, Mapping) else values
         if rows.all() or len(values) != len(rows):
             return values
         if isinstance(values, pd.Series | pd.DataFrame) and self.labels.named:

@@ -41,7 +41,7 @@ def labelled(exog: Any, labels: Labels) -> tuple[Any, pd.Index | None]:
         is_column = exog.name in design.sources or len(design.names) == 1
         exog = exog.to_frame() if is_column else exog.to_frame().T.infer_objects()
     elif isinstance(exog, Mapping):
-        exog = pd.DataFrame(exog, index=None if any(map(np.ndim, exog.values())) else [0])
+        exog = pd.DataFrame(dict(exog), index=None if any(map(np.ndim, exog.values())) else [0])
     return exog, exog.index if hasattr(exog, "columns") else None
 
 

@@ -181,7 +181,7 @@ def _round_numbers(low: float, high: float, whole: bool) -> Array:
 
 
 def _listed(given: Any) -> list[Any]:
-    if isinstance(given, set | frozenset | dict):
+    if isinstance(given, set | frozenset | dict | frozendict):
         raise InputError("values must be a list, as the others are compared with the first.")
     values = list(given) if pd.api.types.is_list_like(given) else [given]
     if not 0 < len(values) <= MOST_VALUES:

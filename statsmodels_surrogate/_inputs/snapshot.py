@@ -129,7 +129,7 @@ def _flat(vectors: Mapping[str, Any]) -> dict[tuple[Any, ...], Any]:
     """An argument may be a dict of columns."""
     flat: dict[tuple[Any, ...], Any] = {}
     for argument, values in vectors.items():
-        if isinstance(values, dict) and values:
+        if isinstance(values, Mapping) and values:
             flat |= {(argument, name): column for name, column in values.items()}
         else:
             flat[(argument,)] = values

@@ -23,7 +23,7 @@ def as_frame(data: Any) -> Any:
     """A frame with text labels, safe from later changes to the caller's rows and columns."""
     data = foreign.to_pandas(data)
     if isinstance(data, Mapping | np.recarray):
-        data = pd.DataFrame(data)
+        data = pd.DataFrame(dict(data) if isinstance(data, Mapping) else data)
     if not hasattr(data, "columns") or not hasattr(data, "index"):
         raise TypeError(
             f"data must be a pandas, Polars, Arrow or Dask DataFrame, not {type(data).__name__}."

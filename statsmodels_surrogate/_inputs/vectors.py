@@ -1,6 +1,6 @@
 """Arguments with one value for each row, lined up with the data and checked."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ MAX_STRATA = 20
 
 def aligned(values: Any, argument: str, index: pd.Index, labelled: bool = True) -> pd.DataFrame:
     """In the data's row order: by label if both sides have labels, else by position."""
-    values = pd.DataFrame(values) if isinstance(values, dict) else in_memory(values)
+    values = pd.DataFrame(dict(values)) if isinstance(values, Mapping) else in_memory(values)
     if np.ndim(values) not in (1, 2):
         hint = " Column names work only with from_formula." * isinstance(values, str)
         raise InputError(f"{argument} must have one value for each row, not {values!r:.60}.{hint}")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import prod
+from types import LazyImportType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,7 +69,8 @@ class Expression:
             if name in BUILTINS and name != text and not (name != "C" and callable(env.get(name))):
                 continue
             if name in env:
-                scope[name] = env[name]
+                value = env[name]  # a lazy import stays a placeholder when looked up by key
+                scope[name] = value.resolve() if isinstance(value, LazyImportType) else value
             elif name == "np":
                 scope[name] = np
             elif name == text or not hasattr(builtins, name):
