@@ -1,6 +1,8 @@
 """Polars and Arrow tables, and files whose first line is not the header."""
 
 import io
+import sys
+from types import MappingProxyType
 
 import dask.dataframe as dd
 import numpy as np
@@ -91,16 +93,20 @@ def test_empty_columns_and_text_are_not_taken_for_a_title(cohort):
     assert_allclose(fit(data, "y ~ site").params, fit(cohort, "y ~ site").params)
 
 
-def test_a_frozendict_is_read_as_a_dict(cohort):
+def test_any_mapping_is_read_as_a_dict(cohort):
+    def mapping(frame):  # like a frozendict, no subclass of dict
+        return MappingProxyType(dict(frame.items()))
+
     expected = fit(cohort)
-    frozen = fit(frozendict(cohort.items()))
+    frozen = fit(mapping(cohort))
     assert_allclose(frozen.params, expected.params)
-    assert_allclose(frozen.predict(frozendict(cohort[:3].items())), expected.predict(cohort[:3]))
+    assert_allclose(frozen.predict(mapping(cohort[:3])), expected.predict(cohort[:3]))
     y, x, flag = cohort["y"], cohort[["x1", "x2"]], cohort["flag"]
-    arrays = SurrogateLogit(y, x, frozendict(flag=flag)).fit(disp=0)
+    arrays = SurrogateLogit(y, x, mapping(cohort[["flag"]])).fit(disp=0)
     assert_allclose(arrays.params, SurrogateLogit(y, x, flag).fit(disp=0).params)
 
 
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="needs lazy imports")
 def test_a_formula_can_name_what_was_imported_lazily(cohort, tmp_path, monkeypatch):
     (tmp_path / "lazily_read.py").write_text("SCORES = {False: 0.0, True: 2.0}")
     monkeypatch.syspath_prepend(tmp_path)

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import prod
 from numbers import Real
@@ -181,7 +182,7 @@ def _round_numbers(low: float, high: float, whole: bool) -> Array:
 
 
 def _listed(given: Any) -> list[Any]:
-    if isinstance(given, set | frozenset | dict | frozendict):
+    if isinstance(given, set | frozenset | Mapping):
         raise InputError("values must be a list, as the others are compared with the first.")
     values = list(given) if pd.api.types.is_list_like(given) else [given]
     if not 0 < len(values) <= MOST_VALUES:

@@ -3,11 +3,11 @@
 import ast
 import builtins
 import inspect
+import types
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import prod
-from types import LazyImportType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +29,7 @@ class Coded(NamedTuple):
 
 
 BUILTINS = {name: getattr(patsy.builtins, name) for name in patsy.builtins.__all__} | {"C": Coded}
+LAZY_IMPORT: Any = getattr(types, "LazyImportType", ())  # new in Python 3.15
 IMPUTERS = "statsmodels.imputation.mice", "statsmodels.imputation.bayes_mi"
 
 
@@ -70,7 +71,7 @@ class Expression:
                 continue
             if name in env:
                 value = env[name]  # a lazy import stays a placeholder when looked up by key
-                scope[name] = value.resolve() if isinstance(value, LazyImportType) else value
+                scope[name] = value.resolve() if isinstance(value, LAZY_IMPORT) else value
             elif name == "np":
                 scope[name] = np
             elif name == text or not hasattr(builtins, name):
